@@ -36,7 +36,7 @@ linters:
           deny: [{pkg: github.com/corbel-iac/corbel, desc: it is not a lower layer}]
         provider:
           list-mode: lax
-          files: ["**/internal/provider/**", "!$test"]
+          files: ["**/internal/provider/**", "!**/providertest/*", "!$test"]
           allow: [*addr, *schema, *funcs, *config, &provider github.com/corbel-iac/corbel/internal/provider]
           deny: [{pkg: github.com/corbel-iac/corbel, desc: it is not a lower layer}]
         plugin:

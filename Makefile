@@ -6,13 +6,17 @@ PACKAGES_AT_ONCE ?= 4
 TIMEOUT ?= 18m
 PKGS ?= ./...
 
+# Tests, linters and releases build alike, so each package is compiled once for all of them.
+export CGO_ENABLED := 0
+export GOFLAGS := $(shell $(GO) env GOFLAGS) -trimpath
+
 # The folder of the pinned environment: $CORBEL_TOOLS, or a per-user default.
 TOOLS = $(shell scripts/install-tools.sh -dir)
 
-.PHONY: build tools tools-if-possible test lint clean
+.PHONY: build tools tools-if-possible test race lint clean
 
 build:
-	CGO_ENABLED=0 $(GO) build -trimpath -o bin/corbel ./cmd/corbel
+	$(GO) build -o bin/corbel ./cmd/corbel
 
 tools:
 	@scripts/install-tools.sh
@@ -23,6 +27,10 @@ tools-if-possible:
 
 test: tools-if-possible
 	$(GO) test -timeout $(TIMEOUT) -p $(PACKAGES_AT_ONCE) -parallel $(PARALLEL) $(TESTFLAGS) $(PKGS)
+
+# The library's tests, 50 stacks at once among them, under the race detector, which needs a C compiler.
+race: tools-if-possible
+	CGO_ENABLED=1 $(GO) test -race -timeout $(TIMEOUT) -parallel $(PARALLEL) $(TESTFLAGS) .
 
 lint: tools
 	"$(TOOLS)/bin/golangci-lint" run $(PKGS)

@@ -12,9 +12,9 @@ lambda: lambda-package
 	$(if $(CA_BUNDLE),,@echo "The package has no CA bundle, which RDS needs: see docs/database-credentials.md." >&2)
 
 lambda-package:
-	CGO_ENABLED=0 GOOS=linux GOARCH=$(LAMBDA_ARCH) $(GO) build -trimpath -buildvcs=false -tags lambda.norpc \
+	GOOS=linux GOARCH=$(LAMBDA_ARCH) $(GO) build -buildvcs=false -tags lambda.norpc \
 		-ldflags '-s -w -buildid=' -o $(LAMBDA_DIR)/lambda/bootstrap ./cmd/corbel-rotation
-	CGO_ENABLED=0 $(GO) run -trimpath ./cmd/corbel-rotation/pack $(LAMBDA_DIR)/corbel-rotation.zip $(LAMBDA_DIR)/lambda/bootstrap $(if $(CA_BUNDLE),"$(CA_BUNDLE)")
+	$(GO) run ./cmd/corbel-rotation/pack $(LAMBDA_DIR)/corbel-rotation.zip $(LAMBDA_DIR)/lambda/bootstrap $(if $(CA_BUNDLE),"$(CA_BUNDLE)")
 
 provider:
-	CGO_ENABLED=0 $(GO) build -trimpath -o bin/terraform-provider-corbel ./cmd/terraform-provider-corbel
+	$(GO) build -o bin/terraform-provider-corbel ./cmd/terraform-provider-corbel

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/corbel-iac/corbel/internal/testcloud/tools"
 )
 
 // Binary returns the path of a corbel built from the source as it is now, or
@@ -23,19 +25,13 @@ func Binary(t testing.TB) string {
 	return must(buildOnce())(t)
 }
 
-// Root returns the root of the repository.
-func Root() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..")
-}
-
 // sharedDir outlives the tests. It holds the binary, and Corbel's cache of hashes and schemas.
 var sharedDir = sync.OnceValues(func() (string, error) {
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		return "", err
 	}
-	checkout := sha256.Sum256([]byte(Root()))
+	checkout := sha256.Sum256([]byte(tools.Checkout()))
 	dir := filepath.Join(cache, "corbel-e2e", fmt.Sprintf("%x", checkout[:6]))
 	return dir, os.MkdirAll(dir, 0o700)
 })
@@ -62,7 +58,7 @@ var buildOnce = sync.OnceValues(func() (string, error) {
 		built += ".exe"
 	}
 	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", built, "./cmd/corbel")
-	build.Dir = Root()
+	build.Dir = tools.Checkout()
 	if out, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building corbel: %w\n%s", err, out)
 	}
@@ -88,7 +84,7 @@ func pin(built string) (string, error) {
 // dependOnSource lists every source folder, which makes `go test` drop its
 // cached results when the binary's source changes.
 func dependOnSource() {
-	_ = filepath.WalkDir(Root(), func(_ string, entry fs.DirEntry, err error) error {
+	_ = filepath.WalkDir(tools.Checkout(), func(_ string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() && strings.HasPrefix(entry.Name(), ".") {
 			return filepath.SkipDir
 		}

@@ -47,7 +47,7 @@ func newAccount(t *testing.T, opts testcloud.AWSOptions) *account {
 
 // add copies the configuration in a folder of the repository to one of the project.
 func (a *account) add(from, to string) {
-	files, err := filepath.Glob(filepath.Join(e2e.Root(), from, "*.tf"))
+	files, err := filepath.Glob(filepath.Join(tools.Checkout(), from, "*.tf"))
 	must(a.t, err)
 	for _, file := range files {
 		text, err := os.ReadFile(file)

@@ -15,7 +15,7 @@ func TestTheDemo(t *testing.T) {
 	t.Parallel()
 	program := filepath.Join(t.TempDir(), "demo")
 	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", program, "./internal/demo")
-	build.Dir = e2e.Root()
+	build.Dir = tools.Checkout()
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
@@ -24,7 +24,7 @@ func TestTheDemo(t *testing.T) {
 		// PostgreSQL may run as another user, who cannot enter the project's own temporary folder.
 		p.Setenv("TMPDIR=" + os.TempDir())
 		cmd := p.Command(program, "-corbel", e2e.Binary(t), "-function", p.Path("function.zip"))
-		cmd.Dir = e2e.Root()
+		cmd.Dir = tools.Checkout()
 		return p.Launch(cmd).Wait().OK()
 	}
 	t.Run("makes a cluster, users, rotation and a proxy in one apply", func(t *testing.T) {

@@ -13,6 +13,8 @@ import (
 	"testing"
 
 	"github.com/gofrs/flock"
+
+	"github.com/corbel-iac/corbel/internal/testcloud/tools"
 )
 
 // The plugin's address and version in the mirror.
@@ -53,8 +55,7 @@ var build = sync.OnceValues(func() (string, error) {
 	if err != nil {
 		cache = os.TempDir()
 	}
-	_, source, _, _ := runtime.Caller(0)
-	mirror := filepath.Join(cache, "corbel-test", fmt.Sprintf("mirror-%.8x", sha256.Sum256([]byte(source))))
+	mirror := filepath.Join(cache, "corbel-test", fmt.Sprintf("mirror-%.8x", sha256.Sum256([]byte(tools.Checkout()))))
 	if err := os.MkdirAll(mirror, 0o755); err != nil {
 		return "", err
 	}
@@ -65,9 +66,8 @@ var build = sync.OnceValues(func() (string, error) {
 	defer func() { _ = lock.Unlock() }()
 	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s", "-o", binaryIn(mirror),
 		"github.com/corbel-iac/corbel/internal/provider/providertest/demo/terraform-provider-demo")
-	if filepath.IsAbs(source) {
-		cmd.Dir = filepath.Dir(source)
-	}
+	// The race detector turns cgo on, which would compile the plugin's packages a second time.
+	cmd.Dir, cmd.Env = tools.Checkout(), append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("%w\n%s", err, out)
 	}
