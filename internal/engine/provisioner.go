@@ -82,7 +82,8 @@ func (t *task) runProvisioner(req provision.Request) error {
 		t.emit(event)
 	}
 	req.Output = say
-	if req.Config.ContainsMarked() || req.Connection.ContainsMarked() {
+	// A connection's secrets reach no command, so masking them is enough.
+	if req.Config.ContainsMarked() {
 		say("(output suppressed due to sensitive value in config)")
 		req.Output = nil
 	}

@@ -6,13 +6,10 @@ import (
 	"context"
 	"crypto/ed25519"
 	"crypto/rand"
-	"encoding/pem"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -24,6 +21,8 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
+
+	"github.com/corbel-iac/corbel/internal/testcloud"
 )
 
 func must(t *testing.T, err error) {
@@ -53,125 +52,52 @@ func run(t *testing.T, req Request) (output []string, err error) {
 	return output, err
 }
 
-func newKey(t *testing.T) (ed25519.PrivateKey, ssh.Signer) {
-	_, key, err := ed25519.GenerateKey(nil)
-	must(t, err)
-	signer, err := ssh.NewSignerFromKey(key)
-	must(t, err)
-	return key, signer
+func connectionTo(host *testcloud.SSH) string {
+	return fmt.Sprintf(`host = "127.0.0.1" | port = %d | script_path = "it's %%RAND%%" | `, host.Port)
 }
 
-func listen(t *testing.T, network, address string, serve func(net.Conn)) net.Addr {
-	l, err := net.Listen(network, address)
+// startAgent returns the socket of an SSH agent that holds the key.
+func startAgent(t *testing.T, key ed25519.PrivateKey) string {
+	keyring := agent.NewKeyring()
+	must(t, keyring.Add(agent.AddedKey{PrivateKey: key}))
+	l, err := net.Listen("unix", filepath.Join(t.TempDir(), "a"))
 	must(t, err)
 	t.Cleanup(func() { _ = l.Close() })
 	go func() {
 		for conn, err := l.Accept(); err == nil; conn, err = l.Accept() {
-			go serve(conn)
+			go func() { _ = agent.ServeAgent(keyring, conn) }()
 		}
 	}()
-	return l.Addr()
+	return l.Addr().String()
 }
 
-// server starts an SSH server that runs commands in home. It accepts the
-// password "pw", its own key, and certificates signed by that.
-func server(t *testing.T, signer ssh.Signer) (connection, home string, port int) {
-	if _, err := exec.LookPath("scp"); err != nil {
-		t.Skip("scp is not installed")
-	}
-	home = t.TempDir()
-	checker := &ssh.CertChecker{
-		IsUserAuthority: func(key ssh.PublicKey) bool { return sameKey(key, signer.PublicKey()) },
-		UserKeyFallback: func(_ ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Permissions, error) {
-			return allow(sameKey(key, signer.PublicKey()))
-		},
-	}
-	config := &ssh.ServerConfig{
-		PublicKeyCallback: checker.Authenticate,
-		PasswordCallback:  func(_ ssh.ConnMetadata, pw []byte) (*ssh.Permissions, error) { return allow(string(pw) == "pw") },
-	}
-	config.AddHostKey(signer)
-	port = listen(t, "tcp", "127.0.0.1:0", func(conn net.Conn) {
-		if _, channels, requests, err := ssh.NewServerConn(conn, config); err == nil {
-			go ssh.DiscardRequests(requests)
-			for channel := range channels {
-				go serveChannel(channel, home)
-			}
-		}
-	}).(*net.TCPAddr).Port
-	return fmt.Sprintf(`host = "127.0.0.1" | port = %d | script_path = "it's %%RAND%%" | `, port), home, port
-}
-
-func allow(ok bool) (*ssh.Permissions, error) {
-	if !ok {
-		return nil, errors.New("denied")
-	}
-	return &ssh.Permissions{}, nil
-}
-
-func serveChannel(offer ssh.NewChannel, home string) {
-	channel, requests, err := offer.Accept()
-	if err != nil {
-		return
-	}
-	defer func() { _ = channel.Close() }()
-	var target struct {
-		Host string
-		Port uint32
-		Rest []byte `ssh:"rest"`
-	}
-	if ssh.Unmarshal(offer.ExtraData(), &target) == nil {
-		if conn, err := net.Dial("tcp", fmt.Sprintf("127.0.0.1:%d", target.Port)); err == nil {
-			go func() { _, _ = io.Copy(conn, channel); _ = conn.Close() }()
-			_, _ = io.Copy(channel, conn)
-		}
-		return
-	}
-	for req := range requests {
-		_ = req.Reply(req.Type == "exec", nil)
-		if req.Type == "exec" {
-			cmd := exec.Command("/bin/sh", "-c", string(req.Payload[4:]))
-			cmd.Dir, cmd.Stdout, cmd.Stderr = home, channel, channel.Stderr()
-			in, _ := cmd.StdinPipe()
-			go func() { _, _ = io.Copy(in, channel); _ = in.Close() }()
-			_ = cmd.Run()
-			_, _ = channel.SendRequest("exit-status", false, []byte{0, 0, 0, byte(cmd.ProcessState.ExitCode())})
-			return
-		}
-	}
+func certify(t *testing.T, key, authority ed25519.PrivateKey) []byte {
+	public, err := ssh.NewPublicKey(key.Public())
+	must(t, err)
+	signer, err := ssh.NewSignerFromKey(authority)
+	must(t, err)
+	cert := &ssh.Certificate{Key: public, CertType: ssh.UserCert, ValidPrincipals: []string{"root"}, ValidBefore: ssh.CertTimeInfinity}
+	must(t, cert.SignCert(rand.Reader, signer))
+	return ssh.MarshalAuthorizedKey(cert)
 }
 
 func TestLogins(t *testing.T) {
 	t.Parallel()
-	key, signer := newKey(t)
-	otherKey, other := newKey(t)
-	connection, _, _ := server(t, signer)
-	_, _, bastion := server(t, other)
-	private := func(key ed25519.PrivateKey) []byte {
-		block, err := ssh.MarshalPrivateKey(key, "")
-		must(t, err)
-		return pem.EncodeToMemory(block)
-	}
-	public := ssh.MarshalAuthorizedKey
-	cert := &ssh.Certificate{Key: other.PublicKey(), CertType: ssh.UserCert, ValidPrincipals: []string{"root"}, ValidBefore: ssh.CertTimeInfinity}
-	must(t, cert.SignCert(rand.Reader, signer))
-	keyring := agent.NewKeyring()
-	must(t, keyring.Add(agent.AddedKey{PrivateKey: key}))
-	socket := listen(t, "unix", filepath.Join(t.TempDir(), "a"), func(conn net.Conn) { _ = agent.ServeAgent(keyring, conn) })
-
+	host, other := testcloud.StartSSH(t), testcloud.StartSSH(t)
+	connection, password := connectionTo(host), fmt.Sprintf("password = %q", host.Password)
 	for _, c := range []struct{ args, failure string }{
-		{`password = "pw"`, ""},
+		{password, ""},
 		{`agent = true`, ""},
-		{fmt.Sprintf(`private_key = %q | host_key = %q`, private(key), public(signer.PublicKey())), ""},
-		{fmt.Sprintf(`private_key = %q | certificate = %q`, private(otherKey), public(cert)), ""},
-		{fmt.Sprintf(`password = "pw" | bastion_host = "127.0.0.1" | bastion_port = %d | bastion_host_key = %q`, bastion, public(other.PublicKey())), ""},
-		{fmt.Sprintf(`password = "pw" | host_key = %q`, public(other.PublicKey())), "does not match"},
+		{fmt.Sprintf(`private_key = %q | host_key = %q`, host.PrivateKey, host.PublicKey), ""},
+		{fmt.Sprintf(`private_key = %q | certificate = %q`, other.PrivateKey, certify(t, other.Key, host.Key)), ""},
+		{fmt.Sprintf(`%s | bastion_host = "127.0.0.1" | bastion_port = %d | bastion_host_key = %q`, password, other.Port, other.PublicKey), ""},
+		{fmt.Sprintf(`%s | host_key = %q`, password, other.PublicKey), "does not match"},
 		{`password = "wrong" | timeout = "300ms"`, "timeout of 300ms"},
 		{`private_key = "id_rsa"`, "use file()"},
 	} {
 		req := request(t, "remote-exec", `inline = ["A=hel", "echo $A'lo'"]`, connection+c.args)
 		if c.args == "agent = true" {
-			req.Env = []string{"SSH_AUTH_SOCK=" + socket.String()}
+			req.Env = []string{"SSH_AUTH_SOCK=" + startAgent(t, host.Key)}
 		}
 		output, err := run(t, req)
 		if c.failure == "" && (err != nil || !slices.Contains(output, "hello")) || !strings.Contains(fmt.Sprint(err), c.failure) {
@@ -182,9 +108,8 @@ func TestLogins(t *testing.T) {
 
 func TestFilesAndFailedScripts(t *testing.T) {
 	t.Parallel()
-	_, signer := newKey(t)
-	connection, home, _ := server(t, signer)
-	connection += `password = "pw"`
+	host := testcloud.StartSSH(t)
+	connection, home := connectionTo(host)+fmt.Sprintf("password = %q", host.Password), host.Home
 	for config, want := range map[string]string{
 		`content = "x" | destination = "a b"`:  "a b",
 		`source = "d/e/f" | destination = "g"`: "g",
