@@ -8,6 +8,7 @@ import (
 
 	"github.com/corbel-iac/corbel/internal/addr"
 	"github.com/corbel-iac/corbel/internal/plan"
+	"github.com/corbel-iac/corbel/internal/state"
 )
 
 // instance is how every part of the formats names a resource instance.
@@ -43,6 +44,7 @@ type change struct {
 	AfterSensitive  json.RawMessage `json:"after_sensitive"`
 	ReplacePaths    [][]any         `json:"replace_paths,omitempty"`
 	Importing       *importing      `json:"importing,omitempty"`
+	BeforeIdentity  json.RawMessage `json:"before_identity,omitempty"`
 	AfterIdentity   json.RawMessage `json:"after_identity,omitempty"`
 }
 
@@ -52,7 +54,7 @@ type importing struct {
 }
 
 // resourceChanges returns an entry for each change, in the same order.
-func resourceChanges(changes []*plan.Change, schemas *catalog) []resourceChange {
+func resourceChanges(changes []*plan.Change, prior *state.State, schemas *catalog) []resourceChange {
 	out := make([]resourceChange, len(changes))
 	for i, c := range changes {
 		out[i] = resourceChange{
@@ -61,6 +63,9 @@ func resourceChanges(changes []*plan.Change, schemas *catalog) []resourceChange 
 			Deposed:       c.Deposed,
 			Change:        objectChange(c, schemas),
 			ActionReason:  c.Reason,
+		}
+		if o := prior.Objects[c.Ref]; o != nil && !c.Before.IsNull() {
+			out[i].Change.BeforeIdentity = json.RawMessage(o.Identity)
 		}
 		if !c.From.IsZero() && c.From != c.Instance {
 			out[i].PreviousAddress = c.From.String()

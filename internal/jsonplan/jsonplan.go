@@ -41,8 +41,8 @@ func Plan(p *plan.Plan, cfg *config.Config, schemas Schemas) ([]byte, error) {
 	for name, v := range p.Variables {
 		doc.Variables[name] = variable{knownJSON(v)}
 	}
-	doc.ResourceDrift = resourceChanges(p.Drift, c)
-	doc.ResourceChanges = resourceChanges(p.Changes, c)
+	doc.ResourceDrift = resourceChanges(p.Drift, p.Prior, c)
+	doc.ResourceChanges = resourceChanges(p.Changes, p.Prior, c)
 	for name, o := range p.Outputs {
 		doc.OutputChanges[name] = outputChange(o)
 	}
@@ -61,8 +61,8 @@ func Plan(p *plan.Plan, cfg *config.Config, schemas Schemas) ([]byte, error) {
 func Brief(p *plan.Plan, cfg *config.Config, schemas Schemas) ([]byte, error) {
 	c := newCatalog(schemas)
 	doc := newPlanDocument(p)
-	doc.ResourceDrift = resourceChanges(p.Drift, c)
-	doc.ResourceChanges = resourceChanges(shown(p), c)
+	doc.ResourceDrift = resourceChanges(p.Drift, p.Prior, c)
+	doc.ResourceChanges = resourceChanges(shown(p), p.Prior, c)
 	for name, o := range p.Outputs {
 		if o.Action != plan.NoOp {
 			doc.OutputChanges[name] = outputChange(o)

@@ -193,3 +193,20 @@ func BenchmarkBrief10000(b *testing.B) {
 		must(Brief(p, cfg, schemas))
 	}
 }
+
+// The old SDK plans an identity of nulls for a create. Terraform prints none.
+func TestAnIdentityThatSaysNothingIsLeftOut(t *testing.T) {
+	for name, want := range map[cty.Value]string{
+		cty.NullVal(cty.String):    "",
+		cty.UnknownVal(cty.String): "",
+		cty.StringVal("a"):         `{"name":"a","region":null}`,
+	} {
+		created := &plan.Change{
+			Ref: ref("demo_thing.a"), Provider: demo, Action: plan.Create, Before: cty.NullVal(thing.Type()), After: object(cty.StringVal("1"), "a"),
+			AfterIdentity: cty.ObjectVal(map[string]cty.Value{"name": name, "region": cty.NullVal(cty.String)}),
+		}
+		if got := objectChange(created, newCatalog(schemas)).AfterIdentity; string(got) != want {
+			t.Errorf("%#v gives %s", name, got)
+		}
+	}
+}

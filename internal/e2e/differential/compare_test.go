@@ -14,13 +14,16 @@ import (
 
 type object = map[string]any
 
-func comparablePlan(doc any) any {
+// comparablePlan keeps identities only if asked to: OpenTofu prints none.
+func comparablePlan(doc any, identities bool) any {
 	drop(doc, "terraform_version", "timestamp", "corbel", "applyable", "complete", "relevant_attributes")
 	plan := doc.(object)
 	for _, key := range []string{"resource_changes", "resource_drift"} {
 		changes := byAddress(plan[key], "deposed")
 		for _, c := range changes {
-			drop(at(c, "change"), "before_identity", "after_identity")
+			if !identities {
+				drop(at(c, "change"), "before_identity", "after_identity")
+			}
 			if compact(at(c, "change", "actions")) == `["create"]` {
 				drop(c, "action_reason") // OpenTofu may say that a trigger replaces what does not exist
 			}

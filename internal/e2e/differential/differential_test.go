@@ -207,7 +207,8 @@ func (p *pair) plan(flags []string) {
 	p.both("", append([]string{"plan", "-no-color", "-out=saved"}, flags...)...)
 	ours, theirs := p.show(new(tfjson.Plan), "saved")
 	p.twins.learnStates(at(ours, "prior_state"), at(theirs, "prior_state"))
-	p.compare("plans", comparablePlan(p.twins.translate(ours)), comparablePlan(theirs))
+	identities := p.sides[1].program == "terraform"
+	p.compare("plans", comparablePlan(p.twins.translate(ours), identities), comparablePlan(theirs, identities))
 }
 
 func (p *pair) compareResults() {
