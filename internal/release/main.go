@@ -23,12 +23,12 @@ func main() {
 	version := flag.String("version", "", "the release's version (default: from git)")
 	platforms := flag.String("platforms", "", "OS/ARCH pairs, separated by spaces or commas (default: all)")
 	flag.Parse()
-	if err := run(*goCommand, *version, *platforms); err != nil {
+	if err := run(*goCommand, "dist", *version, *platforms); err != nil {
 		log.Fatal("release: ", err)
 	}
 }
 
-func run(goCommand, version, platformList string) error {
+func run(goCommand, dist, version, platformList string) error {
 	platforms, err := parsePlatforms(platformList)
 	if err != nil {
 		return err
@@ -41,7 +41,7 @@ func run(goCommand, version, platformList string) error {
 	if version, err = parseVersion(version); err != nil {
 		return err
 	}
-	dir := filepath.Join("dist", version)
+	dir := filepath.Join(dist, version)
 	err = publish(dir, version, artifacts(version, platforms), func(a artifact, path string) error {
 		log.Print("building ", a.archive)
 		cmd := a.command(goCommand, path)
