@@ -58,8 +58,7 @@ func (t *task) unconfirmed() map[string]cty.Value {
 
 // readWhenReady reads an object whose create was cut short, perhaps while the provider waited for it.
 func (t *task) readWhenReady(made provider.Object) (provider.Object, bool) {
-	until := t.clock.Now().Add(readyTimeout)
-	for waits := 0; ; waits++ {
+	for pause := t.readyPauses(); ; {
 		v, f := t.read(t.call(rules.Read, proving), made)
 		if f != nil || v.Value.IsNull() {
 			return v, false
@@ -67,12 +66,7 @@ func (t *task) readWhenReady(made provider.Object) (provider.Object, bool) {
 		if l, ok := t.kind.rules.Lookup(t.typeName, v.Value); !ok || l.Ready(v.Value) {
 			return v, true
 		}
-		if waits == 0 {
-			event := t.event(Waiting)
-			event.Message, event.Until = "an interrupted create to finish", until
-			t.emit(event)
-		}
-		if t.clock.Now().After(until) || !t.sleep(t.ctx, backoff(waits)) {
+		if again, _ := pause(); !again {
 			return v, false
 		}
 	}

@@ -49,17 +49,12 @@ func (r *resource) investigate(intent *state.Intent, patient bool) (sighting, *f
 	if !intent.Absent || dated && !intent.Restore && (created.Before(intent.Time.Add(-madeBefore)) || created.After(intent.Time.Add(madeAfter))) {
 		return sighting{}, nil
 	}
-	for waits, until := 0, r.clock.Now().Add(readyTimeout); !l.Ready(s.Value); waits++ {
-		if !patient || r.clock.Now().After(until) {
+	for pause := r.readyPauses(); !l.Ready(s.Value); {
+		if !patient {
 			return sighting{}, nil
 		}
-		if waits == 0 {
-			event := r.event(Waiting)
-			event.Message, event.Until = "an interrupted create to finish", until
-			r.emit(event)
-		}
-		if !r.sleep(r.ctx, backoff(waits)) {
-			return sighting{}, halted
+		if again, f := pause(); !again {
+			return sighting{}, f
 		}
 		s, f = r.look(l, false)
 		if f != nil || !s.found {
@@ -71,6 +66,27 @@ func (r *resource) investigate(intent *state.Intent, patient bool) (sighting, *f
 	}
 	s.Object, s.found, f = r.complete(s.Object, planned)
 	return s, f
+}
+
+// readyPauses returns a function that waits before the next look at an object that is
+// still being made, and reports whether there is time for that look.
+func (r *resource) readyPauses() func() (again bool, _ *failure) {
+	waits, until := 0, r.clock.Now().Add(readyTimeout)
+	return func() (bool, *failure) {
+		if r.clock.Now().After(until) {
+			return false, nil
+		}
+		if waits == 0 {
+			event := r.event(Waiting)
+			event.Message, event.Until = "an interrupted create to finish", until
+			r.emit(event)
+		}
+		if !r.sleep(r.ctx, backoff(waits)) {
+			return false, halted
+		}
+		waits++
+		return true, nil
+	}
 }
 
 // complete gives an imported object the planned values that no read can see, such as its

@@ -38,6 +38,16 @@ func TestANamedCreateThatNeverArrivedIsRedone(t *testing.T) {
 	w.converge().wantPlan("create fake_named.n, create fake_secret.s")
 }
 
+func TestACreateThatWasOnlySlowIsAdoptedWhenItsRepeatFails(t *testing.T) {
+	w := newWorld(t, res("fake_named.n", `name = "n"`))
+	var late string
+	w.fail(fake.Create, "", 1, fake.Fault{Crash: true})
+	w.at(fake.Create, 2, func() { late = w.cloud.Put(fake.Object{Kind: "named", Name: "n", Label: "n"}) })
+	w.converge()
+	w.wantObjects("n")
+	want(t, "id", w.object("n").ID, late)
+}
+
 func TestAnAdoptedObjectGetsThePasswordThatNoReadShows(t *testing.T) {
 	w := newWorld(t, res("fake_named.db", `name = "db"`, `password = "first"`))
 	w.killDuring(fake.Create, 1, true)
