@@ -102,7 +102,7 @@ func (l *loader) folder(at location, shown string, extra map[string][]byte) (*fo
 	for _, name := range selectFiles(names) {
 		if _, taken := files[name]; taken {
 			l.errorf(hcl.Range{}, "Duplicate configuration file", "%s is both in the folder and among the generated files. Rename one of the two.", name)
-		} else if files[name], err = readFile(fsys, name); err != nil {
+		} else if files[name], err = readRegular(fsys, name); err != nil {
 			l.errorf(hcl.Range{}, "Unreadable file", "Cannot read %s: %s.", path.Join(shown, name), reason(err))
 			f.unparsed = true
 		}
@@ -110,6 +110,14 @@ func (l *loader) folder(at location, shown string, extra map[string][]byte) (*fo
 	l.parseFolder(f, shown, files)
 	l.folders[at] = f
 	return f, nil
+}
+
+// readRegular refuses a pipe or a device, on which a read may never end.
+func readRegular(fsys fs.FS, name string) ([]byte, error) {
+	if info, err := fs.Stat(fsys, name); err == nil && !info.Mode().IsRegular() {
+		return nil, errors.New("it is not a regular file")
+	}
+	return readFile(fsys, name)
 }
 
 func (l *loader) parseFolder(f *folder, shown string, raw map[string][]byte) {

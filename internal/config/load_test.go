@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -103,6 +104,13 @@ func TestOneMistakeGivesOneErrorWithAPosition(t *testing.T) {
 		if len(diags) != 1 || !diags.HasErrors() || diags[0].Subject == nil || !strings.Contains(diags.Error(), c[1]) {
 			t.Errorf("%s\nwant one error with %q, got %v", c[0], c[1], diags.Errs())
 		}
+	}
+}
+
+func TestAPipeIsNeitherReadNorSkipped(t *testing.T) {
+	_, diags := Load(Options{FS: fstest.MapFS{"main.tf": {}, "pipe.tf": {Mode: fs.ModeNamedPipe}}})
+	if !diags.HasErrors() || !strings.Contains(diags.Error(), "pipe.tf: it is not a regular file") {
+		t.Errorf("got %v", diags)
 	}
 }
 
