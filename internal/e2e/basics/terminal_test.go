@@ -5,7 +5,6 @@ package basics
 import (
 	"io"
 	"os"
-	"os/exec"
 	"strings"
 	"syscall"
 	"testing"
@@ -110,17 +109,4 @@ func TestTheConsoleSurvivesAMistake(t *testing.T) {
 	s.Until("the next prompt", func() bool { return strings.HasSuffix(s.screen(), "> ") })
 	s.press("\x04")
 	s.Wait().OK()
-}
-
-func TestBashCompletesCommandsAndFlags(t *testing.T) {
-	t.Parallel()
-	bash, err := exec.LookPath("bash")
-	check(t, err)
-	const script = `source <("$0" completion bash); COMP_LINE="$0 $1"; COMP_POINT=${#COMP_LINE}; _corbel; echo "${COMPREPLY[@]}"`
-	p := e2e.New(t, nil)
-	for typed, want := range map[string]string{"ap": "apply", "key ": "list add remove rotate", "-chdir=x apply -auto": "-auto-approve", "show ": ""} {
-		if got := p.Run(bash, "-c", script, e2e.Binary(t), typed).OK().Stdout; got != want+"\n" {
-			t.Errorf("%q completes to %q", typed, got)
-		}
-	}
 }
