@@ -3,15 +3,10 @@ package engine
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
-
-	"github.com/corbel-iac/corbel/internal/eval"
 )
 
 // Info is what a Diagnostic's Extra may hold.
@@ -64,7 +59,7 @@ func (c *collector) addFor(address string, diags hcl.Diagnostics) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, d := range diags {
-		key := diagKey{summary: d.Summary, detail: withoutSecretKeys(d) + suggestFunction(d)}
+		key := diagKey{summary: d.Summary, detail: withoutSecretKeys(d) + suggestion(d)}
 		if d.Subject != nil {
 			key.subject = *d.Subject
 		}
@@ -87,19 +82,6 @@ func (c *collector) addFor(address string, diags hcl.Diagnostics) bool {
 		c.errors = c.errors || d.Severity == hcl.DiagError
 	}
 	return diags.HasErrors()
-}
-
-// suggestFunction names the function that a mistyped call is closest to. HCL looks only in the innermost scope, which has none.
-func suggestFunction(d *hcl.Diagnostic) string {
-	call, ok := hcl.DiagnosticExtra[hclsyntax.FunctionCallUnknownDiagExtra](d)
-	if !ok || call.CalledFunctionNamespace() != "" || strings.Contains(d.Detail, "Did you mean") {
-		return ""
-	}
-	var names []string
-	for scope := d.EvalContext; scope != nil; scope = scope.Parent() {
-		names = slices.AppendSeq(names, maps.Keys(scope.Functions))
-	}
-	return eval.Suggest(call.CalledFunctionName(), names)
 }
 
 func (c *collector) hasErrors() bool {

@@ -87,15 +87,19 @@ var quotedText = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 // withoutSecretKeys returns the detail of d. Two of HCL's errors quote a computed key, which
 // Redact misses if it was derived from a secret, so it is hidden whenever one is in scope.
 func withoutSecretKeys(d *hcl.Diagnostic) string {
-	if d.Summary != "Duplicate object key" && d.Summary != "Inconsistent conditional result types" {
-		return d.Detail
+	if (d.Summary == "Duplicate object key" || d.Summary == "Inconsistent conditional result types") && secretInScope(d.EvalContext) {
+		return quotedText.ReplaceAllLiteralString(d.Detail, "(sensitive value)")
 	}
-	for scope := d.EvalContext; scope != nil; scope = scope.Parent() {
+	return d.Detail
+}
+
+func secretInScope(scope *hcl.EvalContext) bool {
+	for ; scope != nil; scope = scope.Parent() {
 		for _, v := range scope.Variables {
 			if funcs.IsSensitive(v) || funcs.IsEphemeral(v) {
-				return quotedText.ReplaceAllLiteralString(d.Detail, "(sensitive value)")
+				return true
 			}
 		}
 	}
-	return d.Detail
+	return false
 }

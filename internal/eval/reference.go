@@ -183,14 +183,18 @@ func suffixes(expr hcl.Expression) map[hcl.Range]suffix {
 	return found
 }
 
-func (f *finder) repeated(r *ref) bool {
-	var rep config.Repetition
+func (f *finder) repetition(r *ref) config.Repetition {
 	switch r.kind {
 	case refResource:
-		rep = f.module.Resources[r.resource].Repetition
+		return f.module.Resources[r.resource].Repetition
 	case refModule:
-		rep = f.module.Calls[r.name].Repetition
+		return f.module.Calls[r.name].Repetition
 	}
+	return config.Repetition{}
+}
+
+func (f *finder) repeated(r *ref) bool {
+	rep := f.repetition(r)
 	return rep.Count != nil || rep.ForEach != nil
 }
 
@@ -204,15 +208,16 @@ func (f *finder) narrow(r *ref, s suffix, free map[hcl.Range]bool, literal bool)
 	if len(s.rest) > 0 {
 		attr, _ = s.rest[0].(hcl.TraverseAttr)
 	}
-	repeated := f.repeated(r)
-	if r.kind == refResource && literal && s.key == nil && attr.Name != "" && f.module.Resources[r.resource].Count != nil {
+	repeated, counted := f.repeated(r), f.repetition(r).Count != nil
+	if r.kind == refResource && literal && s.key == nil && attr.Name != "" && counted {
 		f.errorf(attr.SrcRange, "Missing resource instance key", "%[1]s has count, so choose an instance first, as in %[1]s[0].%[2]s, or all of them with %[1]s[*].%[2]s.", r.resource, attr.Name)
 		return
 	}
-	if r.kind == refResource && attr.Name != "" && repeated == (s.key != nil || !literal) {
+	// Under for_each, a name that follows the block or its splat is a key.
+	ofInstance := attr.Name != "" && (repeated == (s.key != nil) || counted && !literal)
+	if ofInstance && r.kind == refResource {
 		r.attributes = append(r.attributes, attr)
-	}
-	if r.kind == refModule && attr.Name != "" && repeated == (s.key != nil) && !f.checkOutput(r.name, attr) {
+	} else if ofInstance && !f.checkOutput(r.name, attr) {
 		return
 	}
 	switch {

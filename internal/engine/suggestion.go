@@ -1,0 +1,78 @@
+package engine
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/corbel-iac/corbel/internal/eval"
+)
+
+// suggestion returns a sentence, with a space before it, that names what one of HCL's errors may have meant.
+func suggestion(d *hcl.Diagnostic) string {
+	if d.EvalContext == nil || d.Subject == nil || strings.Contains(d.Detail, "Did you mean") {
+		return ""
+	}
+	if call, ok := hcl.DiagnosticExtra[hclsyntax.FunctionCallUnknownDiagExtra](d); ok && call.CalledFunctionNamespace() == "" {
+		// HCL looks only in the innermost scope, which has no functions.
+		var names []string
+		for scope := d.EvalContext; scope != nil; scope = scope.Parent() {
+			names = slices.AppendSeq(names, maps.Keys(scope.Functions))
+		}
+		return eval.Suggest(call.CalledFunctionName(), names)
+	}
+	switch d.Summary {
+	case "Unsupported attribute", "Missing map element", "Invalid index":
+		if container, name := failedStep(d); name != "" {
+			return eval.Suggest(name, keysOf(container))
+		}
+	}
+	return ""
+}
+
+// failedStep returns the name that a traversal did not find, and the value that lacks it.
+// It returns no name if the value's keys may be secret.
+func failedStep(d *hcl.Diagnostic) (container cty.Value, name string) {
+	var source hcl.Expression
+	var steps hcl.Traversal
+	switch e := d.Expression.(type) {
+	case *hclsyntax.ScopeTraversalExpr:
+		source, steps = &hclsyntax.ScopeTraversalExpr{Traversal: e.Traversal[:1]}, e.Traversal[1:]
+	case *hclsyntax.RelativeTraversalExpr:
+		source, steps = e.Source, e.Traversal
+	}
+	at := slices.IndexFunc(steps, func(step hcl.Traverser) bool { return step.SourceRange() == *d.Subject })
+	// The symbols of a for expression lose the mark of the collection that they come from.
+	inLoop := d.EvalContext.Parent() != nil && d.EvalContext.Parent().Variables != nil
+	if at < 0 || inLoop && secretInScope(d.EvalContext) {
+		return cty.NilVal, ""
+	}
+	container, diags := source.Value(d.EvalContext)
+	container, more := steps[:at].TraverseRel(container)
+	if diags.HasErrors() || more.HasErrors() || container.IsMarked() {
+		return cty.NilVal, ""
+	}
+	switch step := steps[at].(type) {
+	case hcl.TraverseAttr:
+		name = step.Name
+	case hcl.TraverseIndex:
+		if step.Key.Type() == cty.String {
+			name = step.Key.AsString()
+		}
+	}
+	return container, name
+}
+
+func keysOf(v cty.Value) []string {
+	switch ty := v.Type(); {
+	case ty.IsObjectType():
+		return slices.Collect(maps.Keys(ty.AttributeTypes()))
+	case ty.IsMapType() && v.IsKnown() && !v.IsNull():
+		return slices.Collect(maps.Keys(v.AsValueMap()))
+	}
+	return nil
+}
