@@ -25,7 +25,8 @@ type Options struct {
 	Cwd       string // path.cwd; "" is Dir
 	HomeDir   string // what "~" stands for in file functions
 
-	// Fetch returns the absolute folder of a module whose source is not a local path.
+	// Fetch returns the folder of a module whose source is not a local path, as path.module
+	// shows it: absolute, or relative to Dir.
 	Fetch func(parent *Module, call *ModuleCall) (dir string, err error)
 }
 
@@ -170,10 +171,10 @@ func (l *loader) locate(m *Module, call *ModuleCall) (at location, shown string,
 	if err != nil {
 		return at, "", err
 	}
-	if shown, err = filepath.Rel(l.Dir, dir); err != nil {
-		shown = dir // on another volume
+	if at.dir = filepath.Clean(dir); !filepath.IsAbs(dir) {
+		at.dir = filepath.Join(l.Dir, dir)
 	}
-	return location{dir: filepath.Clean(dir)}, filepath.ToSlash(shown), nil
+	return at, filepath.ToSlash(dir), nil
 }
 
 // checkChild reports the blocks that mean something only in a root module.

@@ -239,7 +239,7 @@ func TestSourcesAreEvaluatedEarlyAndFetched(t *testing.T) {
 			Dir:    filepath.Dir(fetched),
 			Extra:  map[string][]byte{"go.tf": []byte("variable \"v\" {}\nmodule \"m\" {\nsource = \"a/b/c\"\nversion = var.v\nsub = lower(\"X\")\n}")},
 			Inputs: func(*Variable) (cty.Value, bool) { return cty.StringVal("1.2.3"), true },
-			Fetch:  func(*Module, *ModuleCall) (string, error) { return fetched, nil },
+			Fetch:  func(*Module, *ModuleCall) (string, error) { return "cache", nil },
 		})
 		if diags.HasErrors() {
 			t.Fatal(diags)

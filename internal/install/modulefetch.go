@@ -25,7 +25,7 @@ import (
 
 // fetchModule puts a call's package in dir, following a registry's and web servers' pointers.
 func (in *Installer) fetchModule(ctx context.Context, call moduleCall, dir string) (moduleRecord, error) {
-	record, s, owner := moduleRecord{Package: call.digest()}, call.source, ""
+	record, s, owner := moduleRecord{}, call.source, ""
 	var err error
 	if s.kind == registrySource {
 		owner = s.host

@@ -2,7 +2,6 @@ package install
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -17,11 +16,10 @@ import (
 	"github.com/corbel-iac/corbel/internal/addr"
 )
 
-// moduleRecord says what a module call's folder holds.
+// moduleRecord says what a fetch brought.
 type moduleRecord struct {
-	Package string `json:"package"` // a digest, because a source may hold a password
-	Version string `json:"version,omitempty"`
-	Root    string `json:"root,omitempty"` // the folder that a registry or a redirect pointed to
+	Version string
+	Root    string // the folder that a registry or a redirect pointed to
 }
 
 // fetchedModule is a package that was fetched in this run.
@@ -33,12 +31,9 @@ type fetchedModule struct {
 // moduleCall is what one module block asks for.
 type moduleCall struct {
 	key     string // the names of the calls that lead to it, joined by dots
+	written string
 	source  moduleSource
 	allowed bounds
-}
-
-func (c moduleCall) digest() string {
-	return fmt.Sprintf("%x", sha256.Sum256([]byte(c.source.identity())))
 }
 
 func (c moduleCall) accepts(text string) bool {
@@ -49,10 +44,10 @@ func (c moduleCall) accepts(text string) bool {
 	return err == nil && c.allowed.allows(v)
 }
 
-// Module returns the absolute directory of the module called at path, fetching it
-// unless a copy that fits is at hand. The source must not be a relative path.
+// Module returns the folder of the module called at path as path.module shows it, which may be relative to
+// the root module. It fetches the module unless a copy that fits is at hand. The source must not be a relative path.
 func (in *Installer) Module(ctx context.Context, path addr.Module, source, constraint string) (string, error) {
-	call := moduleCall{key: strings.Join(path.Names(), ".")}
+	call := moduleCall{key: strings.Join(path.Names(), "."), written: source}
 	if !filepath.IsLocal(call.key) || strings.ContainsAny(call.key, `/\`) {
 		return "", fmt.Errorf("invalid module path %q", path)
 	}
@@ -79,13 +74,14 @@ func (in *Installer) Module(ctx context.Context, path addr.Module, source, const
 
 func (in *Installer) module(ctx context.Context, call moduleCall) (string, error) {
 	if call.source.kind == fileSource && call.source.archiveFormat() == "" {
-		return findSubdir(call.source.localPath(), call.source.subdir)
+		dir, err := findSubdir(call.source.localPath(), call.source.subdir)
+		return in.shown(dir), err
 	}
 	if !in.opts.Upgrade {
-		if dir, ok := in.ownModule(call); ok {
+		if dir, ok := in.privateModule(call); ok {
 			return dir, nil
 		}
-		if dir, ok := in.peerModule(call); ok {
+		if dir, ok := in.listedModule(call); ok {
 			return dir, nil
 		}
 	}
@@ -96,40 +92,10 @@ func (in *Installer) module(ctx context.Context, call moduleCall) (string, error
 		return "", err
 	}
 	defer unlock()
-	if dir, ok := in.ownModule(call); ok && !in.opts.Upgrade {
+	if dir, ok := in.listedModule(call); ok && !in.opts.Upgrade {
 		return dir, nil // another run fetched it while this one waited
 	}
 	return in.installModule(ctx, call)
-}
-
-func (in *Installer) ownModule(call moduleCall) (string, bool) {
-	var record moduleRecord
-	if readJSON(in.ownPath("module-records", call.key+".json"), &record) != nil || record.Package != call.digest() || !call.accepts(record.Version) {
-		return "", false
-	}
-	dir, err := findSubdir(in.ownPath("modules", call.key), path.Join(record.Root, call.source.subdir))
-	return dir, err == nil && len(names(dir)) > 0
-}
-
-// peerModule finds the call in the manifest that Terraform and OpenTofu keep.
-func (in *Installer) peerModule(call moduleCall) (string, bool) {
-	var manifest struct {
-		Modules []struct{ Key, Source, Version, Dir string }
-	}
-	if readJSON(filepath.Join(in.opts.DataDir, "modules", "modules.json"), &manifest) != nil {
-		return "", false
-	}
-	for _, m := range manifest.Modules {
-		if m.Key != call.key || m.Dir == "" {
-			continue
-		}
-		s, err := parseModuleSource(m.Source)
-		if err == nil && s.identity() == call.source.identity() && s.subdir == call.source.subdir && call.accepts(m.Version) {
-			dir := resolve(in.opts.Dir, filepath.FromSlash(m.Dir))
-			return dir, len(names(dir)) > 0
-		}
-	}
-	return "", false
 }
 
 // installModule gives each call a copy of its own, since modules write under path.module.
@@ -140,8 +106,8 @@ func (in *Installer) installModule(ctx context.Context, call moduleCall) (string
 		return "", err
 	}
 	defer discard(scratch)
-	fresh, home := filepath.Join(scratch, "new"), in.ownPath("modules", call.key)
-	id := call.digest() + call.allowed.String()
+	fresh, home := filepath.Join(scratch, "new"), in.modulePath(call.key)
+	id := call.source.identity() + "\n" + call.allowed.String()
 	earlier, ok := in.fetched[id]
 	record := earlier.record
 	if !ok || os.CopyFS(fresh, os.DirFS(earlier.dir)) != nil {
@@ -155,8 +121,10 @@ func (in *Installer) installModule(ctx context.Context, call moduleCall) (string
 	if _, err := findSubdir(fresh, subdir); err != nil {
 		return "", err
 	}
-	recordPath := in.ownPath("module-records", call.key+".json")
-	if err := os.Remove(recordPath); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := os.Remove(in.privateRecord(call)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", err
+	}
+	if err := in.list(call.key); err != nil { // or a crash could leave the new copy under the old entry
 		return "", err
 	}
 	for other, m := range in.fetched {
@@ -167,11 +135,13 @@ func (in *Installer) installModule(ctx context.Context, call moduleCall) (string
 	if err := replaceDir(fresh, home, filepath.Join(scratch, "old")); err != nil {
 		return "", err
 	}
-	if err := writeJSON(recordPath, record); err != nil {
+	in.fetched[id] = fetchedModule{home, record}
+	dir, err := findSubdir(home, subdir)
+	if err != nil {
 		return "", err
 	}
-	in.fetched[id] = fetchedModule{home, record}
-	return findSubdir(home, subdir)
+	dir = in.shown(dir)
+	return dir, in.list(call.key, call.entry(record.Version, dir))
 }
 
 // findSubdir returns a folder of a package. A pattern such as * must match just one.

@@ -22,7 +22,7 @@ func (p *project) module(source, constraint string) string {
 	p.t.Helper()
 	dir, err := p.installer().Module(p.t.Context(), "module.m", source, constraint)
 	must(p.t, err)
-	return read(p.t, dir, "main.tf")
+	return read(p.t, resolve(p.opts.Dir, dir), "main.tf")
 }
 
 func (p *project) refuseModule(source, constraint string, want ...string) {
@@ -63,8 +63,9 @@ func TestRegistryModule(t *testing.T) {
 	equal(t, p.module("acme/net/aws", "~> 1.0"), "1.0.0")
 	publish("1.1.0")
 	s.Requests()
-	equal(t, p.module("registry.terraform.io/acme/net/aws//modules/sub", "~> 1.0"), "sub 1.0.0")
+	equal(t, p.module("registry.terraform.io/acme/net/aws", "~> 1.0"), "1.0.0")
 	equal(t, len(s.Requests()), 0)
+	equal(t, p.sibling().module("acme/net/aws///modules/sub", "~> 1.0"), "sub 1.1.0")
 
 	p.refuseModule("acme/net/aws", "3.0.0", "no version meets")
 	p.refuseModule("acme/net/aws//missing", "2.0.0", "no folder")
@@ -86,8 +87,8 @@ func TestCallsShareADownloadButNotAFolder(t *testing.T) {
 	must(t, err)
 	b, err := in.Module(t.Context(), "module.a.module.b", "acme/net/aws", "")
 	must(t, err)
-	write(t, filepath.Join(a, "main.tf"), "changed")
-	equal(t, read(t, b, "main.tf"), "x")
+	write(t, filepath.Join(p.opts.Dir, a, "main.tf"), "changed")
+	equal(t, read(t, p.opts.Dir, b, "main.tf"), "x")
 	equal(t, downloads(s), 1)
 }
 
@@ -114,9 +115,12 @@ func TestWebAndLocalModules(t *testing.T) {
 	s.Put("/plain", []byte("hello"))
 	write(t, filepath.Join(p.home, ".netrc"), "machine other.example login a password b\nmachine "+s.Host+" login u password p\ndefault login c password d")
 
-	equal(t, p.module(fmt.Sprintf("%s/m.zip?z=%s&checksum=sha256:%x&a=1", s.URL, secret, sha256.Sum256(archive)), ""), "root")
+	signed := fmt.Sprintf("%s/m.zip?z=%s&checksum=sha256:%x&a=1", s.URL, secret, sha256.Sum256(archive))
+	equal(t, p.module(signed, ""), "root")
 	equal(t, s.Requests()[0], registrytest.Request{Host: s.Host, Path: "/m.zip", Query: "z=" + secret + "&a=1", Authorization: "Basic dTpw"})
-	equal(t, strings.Contains(read(t, p.opts.Dir, ".terraform/corbel/module-records/m.json"), secret), false)
+	equal(t, strings.Contains(read(t, p.opts.Dir, ".terraform/modules/modules.json"), secret), false)
+	equal(t, p.module(signed, ""), "root")
+	equal(t, len(s.Requests()), 0)
 	equal(t, p.module(s.URL+"/header//b", ""), "deep")
 	equal(t, p.module(s.URL+"/page", ""), "root")
 	p.refuseModule(s.URL+"/plain", "", "does not say where")
@@ -133,7 +137,7 @@ func TestWebAndLocalModules(t *testing.T) {
 func TestOtherEnginesModulesAreReused(t *testing.T) {
 	p, s := withRegistry(t)
 	s.AddModule("acme/net/aws", "2.0.0", map[string]string{"main.tf": "ours"})
-	theirs := write(t, filepath.Join(p.opts.Dir, ".terraform/modules/m/main.tf"), "theirs")
+	write(t, filepath.Join(p.opts.Dir, ".terraform/modules/m/main.tf"), "theirs")
 	manifest := func(source, v string) {
 		write(t, filepath.Join(p.opts.Dir, ".terraform/modules/modules.json"),
 			fmt.Sprintf(`{"Modules":[{"Key":"","Source":"","Dir":"."},{"Key":"m","Source":%q,"Version":%q,"Dir":".terraform/modules/m"}]}`, source, v))
@@ -143,7 +147,19 @@ func TestOtherEnginesModulesAreReused(t *testing.T) {
 	manifest("registry.terraform.io/acme/net/aws", "1.0.0")
 	equal(t, p.module("acme/net/aws", "~> 1.0"), "theirs")
 	equal(t, p.module("acme/net/aws", "~> 2.0"), "ours")
-	equal(t, read(t, theirs), "theirs")
+}
+
+func TestAModuleThatAnEarlierReleaseFetchedStaysWhereItIs(t *testing.T) {
+	p, s := withRegistry(t)
+	s.AddModule("acme/net/aws", "1.1.0", map[string]string{"main.tf": "new"})
+	write(t, filepath.Join(p.opts.Dir, ".terraform/corbel/modules/m/main.tf"), "old")
+	write(t, filepath.Join(p.opts.Dir, ".terraform/corbel/module-records/m.json"),
+		fmt.Sprintf(`{"package": "%x", "version": "1.0.0"}`, sha256.Sum256([]byte("registry.opentofu.org/acme/net/aws"))))
+	equal(t, p.module("acme/net/aws", "~> 1.0"), "old")
+	p.opts.Upgrade = true
+	equal(t, p.module("acme/net/aws", "~> 1.0"), "new")
+	p.opts.Upgrade = false
+	equal(t, p.module("acme/net/aws", "~> 1.0"), "new")
 }
 
 func TestGitModule(t *testing.T) {
@@ -184,7 +200,7 @@ func TestGitModule(t *testing.T) {
 	} {
 		equal(t, p.module(source, ""), want)
 	}
-	equal(t, isDir(filepath.Join(p.opts.Dir, ".terraform/corbel/modules/m/.git")), false)
+	equal(t, isDir(filepath.Join(p.opts.Dir, ".terraform/modules/m/.git")), false)
 	p.refuseModule("github.com/acme/net?ref=nope", "", `no branch, tag or commit "nope"`)
 	p.refuseModule("github.com/acme/net?ref=--help", "", "invalid ref")
 	p.refuseModule("git::https://"+secret+"@127.0.0.1:1/x.git", "", "git fetch failed")

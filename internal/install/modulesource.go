@@ -55,7 +55,7 @@ func parseModuleSource(text string) (moduleSource, error) {
 	if err != nil {
 		return s, err
 	}
-	if s.subdir = path.Join(s.subdir, subdir); s.subdir == "." {
+	if s.subdir = path.Join(s.subdir, strings.TrimLeft(subdir, "/")); s.subdir == "." {
 		s.subdir = ""
 	}
 	if s.subdir != "" && !filepath.IsLocal(s.subdir) {

@@ -89,3 +89,32 @@ output "all" { value = "${module.net.name} ${module.zipped.name}" }`)
 	p.Corbel("apply", "-auto-approve").OK().Contains(`all = "1.1.0 zipped"`)
 	p.InNoFile(registryToken)
 }
+
+// path.module reaches the arguments of resources, so another path would replace them.
+func TestFetchedModulesAreWhereThePeersHaveThem(t *testing.T) {
+	t.Parallel()
+	for peer, dataDir := range map[string]string{"tofu": "", "terraform": filepath.Join(t.TempDir(), "data")} {
+		p, registry := fromRegistry(t, `module "net" {
+  source  = "HOST/acme/net/any//sub"
+  version = "1.0.0"
+}`)
+		p.Setenv("TF_DATA_DIR=" + dataDir)
+		for _, v := range []string{"1.0.0", "2.0.0"} {
+			registry.AddModule("acme/net/any", v, map[string]string{"sub/main.tf": `resource "terraform_data" "a" { triggers_replace = ["` + v + `", path.module] }`})
+		}
+		p.Run(peer, "init").OK()
+		p.Run(peer, "apply", "-auto-approve").OK()
+		p.Remove(".terraform")
+		check(t, os.RemoveAll(dataDir))
+		p.Corbel("plan", "-detailed-exitcode").Exit(0)
+		p.Run(peer, "plan", "-detailed-exitcode").Exit(0)
+
+		// Each engine notices when the other has changed what the folder holds.
+		first := p.Read("main.tf")
+		p.Write("main.tf", strings.Replace(first, "1.0.0", "2.0.0", 1))
+		p.Run(peer, "init").OK()
+		p.Write("main.tf", first)
+		p.Corbel("plan", "-detailed-exitcode").Exit(0)
+		p.Run(peer, "plan", "-detailed-exitcode").Exit(0)
+	}
+}
