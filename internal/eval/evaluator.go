@@ -181,6 +181,9 @@ func (ev *Evaluator) report(diags hcl.Diagnostics) bool {
 
 // Walk computes every cell, but for ephemeral resources that nothing reads.
 func (ev *Evaluator) Walk() {
+	if ev.opts.Phase == Planning {
+		ev.census()
+	}
 	ev.root.walk(func(m *module) {
 		each(sortedResources(m.config), func(_ int, r *config.Resource) {
 			if b := m.block(r.Addr); r.Addr.Mode != addr.Ephemeral || ev.opts.Phase == Validating {

@@ -96,9 +96,13 @@ func (m *module) expand(n node, rep config.Repetition, name func() addr.Target) 
 // they allocate: thousands of module instances expand theirs at the same moment.
 func (ev *Evaluator) admit(n int) bool {
 	total := ev.instances.Add(int64(n))
-	if total <= MaxInstances || ev.opts.Phase == Validating {
-		return total <= MaxInstances
+	if total > MaxInstances && ev.opts.Phase != Validating {
+		ev.refuseAll()
 	}
+	return total <= MaxInstances
+}
+
+func (ev *Evaluator) refuseAll() {
 	ev.refuse.Do(func() {
 		ev.report(hcl.Diagnostics{{
 			Severity: hcl.DiagError,
@@ -110,7 +114,6 @@ func (ev *Evaluator) admit(n int) bool {
 		}
 		ev.refused.Store(true)
 	})
-	return false
 }
 
 // overLimit reports whether the run has failed for having too many instances.

@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/zclconf/go-cty/cty"
+
 	"github.com/corbel-iac/corbel/internal/addr"
 )
 
@@ -44,6 +46,14 @@ func TestTooManyInstancesEndTheRun(t *testing.T) {
 	}
 	if wantOne(t, w.diags, "limit of 250000"); !aborted.Load() {
 		t.Error("the run was not aborted")
+	}
+}
+
+func TestPlainCountsPastTheLimitPlanNothing(t *testing.T) {
+	const text = "variable \"n\" {}\nresource \"t\" \"first\" {}\nmodule \"m\" {\nsource = \"./m\"\ncount = var.n\ndepends_on = [t.first]\n}\n---\nresource \"t\" \"a\" { count = 3 }"
+	w := walk(t, text, false, Options{Phase: Planning, Variables: map[string]cty.Value{"n": cty.NumberIntVal(MaxInstances / 4)}})
+	if wantOne(t, w.diags, "limit of 250000"); len(w.asked) > 0 {
+		t.Errorf("%d instances were planned", len(w.asked))
 	}
 }
 
