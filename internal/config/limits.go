@@ -20,9 +20,9 @@ const (
 	MaxModuleDepth = 100      // module calls inside each other
 )
 
-// checkNesting refuses text that would take HCL's recursive parser too deep.
+// CheckNesting refuses text that would take HCL's recursive parser too deep.
 // HCL's lexer cannot serve: it holds every token, at about 100 bytes each.
-func checkNesting(name string, text []byte) hcl.Diagnostics {
+func CheckNesting(name string, text []byte) hcl.Diagnostics {
 	s := nestingScanner{text: text}
 	if limit := s.scan(frame{kind: inBraces}); limit != "" {
 		return limitError(name, text, s.pos-1, limit)
@@ -54,6 +54,12 @@ func checkJSONNesting(name string, text []byte) hcl.Diagnostics {
 			if limit := scanJSONString(text[start:min(i+1, len(text))]); limit != "" {
 				return limitError(name, text, start, limit)
 			}
+		default:
+			// The JSON parser's own error may point elsewhere.
+			r, _ := utf8.DecodeRune(text[i:])
+			if what, _ := lookalike(r); what != "" && r >= utf8.RuneSelf {
+				return invalidCharacter(rangeAt(name, text, i), r)
+			}
 		}
 	}
 	return nil
@@ -62,7 +68,7 @@ func checkJSONNesting(name string, text []byte) hcl.Diagnostics {
 // scanJSONString checks a string as the template that it may be read as.
 func scanJSONString(quoted []byte) string {
 	var template string
-	if len(quoted) < MaxNesting || json.Unmarshal(quoted, &template) != nil {
+	if len(quoted) < MaxNesting && !bytes.Contains(quoted, []byte("{")) || json.Unmarshal(quoted, &template) != nil {
 		return ""
 	}
 	s := nestingScanner{text: []byte(template)}

@@ -136,7 +136,7 @@ func (d *decoder) unquoted(expr hcl.Expression) hcl.Expression {
 	} else if wrap, ok := Native(expr).(*hclsyntax.TemplateWrapExpr); ok {
 		return wrap.Wrapped
 	}
-	if diags := checkNesting(rng.Filename, []byte(text)); diags != nil {
+	if diags := CheckNesting(rng.Filename, []byte(text)); diags != nil {
 		d.errorf(rng, diags[0].Summary, "%s", diags[0].Detail)
 		return hcl.StaticExpr(cty.DynamicVal, rng)
 	}

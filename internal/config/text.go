@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -61,7 +62,7 @@ func parseFile(name string, raw []byte, isJSON bool) (*hcl.File, hcl.Diagnostics
 				diags = diags[:last] // it only follows from the others
 			}
 		}
-	} else if diags = checkNesting(name, text); diags == nil {
+	} else if diags = CheckNesting(name, text); diags == nil {
 		file, diags = hclsyntax.ParseConfig(text, name, hcl.InitialPos)
 	}
 	return file, explainSyntax(text, diags)
@@ -69,7 +70,7 @@ func parseFile(name string, raw []byte, isJSON bool) (*hcl.File, hcl.Diagnostics
 
 // ParseExpression parses text as one expression, within the limits on nesting.
 func ParseExpression(name string, text []byte) (hcl.Expression, hcl.Diagnostics) {
-	if diags := checkNesting(name, text); diags != nil {
+	if diags := CheckNesting(name, text); diags != nil {
 		return nil, diags
 	}
 	expr, diags := hclsyntax.ParseExpression(text, name, hcl.InitialPos)
@@ -102,11 +103,32 @@ func explainSyntax(text []byte, diags hcl.Diagnostics) hcl.Diagnostics {
 			return ownError(d.Subject, "Invalid heredoc", "A heredoc opens with <<NAME or <<-NAME, and nothing may follow on that line, not even a space.")
 		}
 		r, _ := utf8.DecodeRune(rest)
-		if what, fix := lookalike(r); what != "" {
-			return ownError(d.Subject, "Invalid character", fmt.Sprintf("This is %s (%U). %s.", what, r, fix))
+		if what, _ := lookalike(r); what != "" {
+			return invalidCharacter(d.Subject, r)
+		}
+		if at := curlyCloser(text, d.Subject.Start.Byte); at >= 0 && slices.Contains(unclosedString, d.Summary) {
+			r, _ = utf8.DecodeRune(text[at:])
+			return invalidCharacter(rangeAt(d.Subject.Filename, text, at), r)
 		}
 	}
 	return diags[:min(len(diags), maxSyntaxErrors)]
+}
+
+var unclosedString = []string{"Invalid multi-line string", "Unterminated template string", "Invalid JSON string"}
+
+// curlyCloser returns the offset of a curly quote that follows the last straight one on a line, or -1.
+func curlyCloser(text []byte, within int) int {
+	start := bytes.LastIndexByte(text[:within], '\n') + 1
+	line, _, _ := bytes.Cut(text[start:], []byte("\n"))
+	if at := bytes.LastIndexAny(line, `"“”`); at >= 0 && line[at] != '"' {
+		return start + at
+	}
+	return -1
+}
+
+func invalidCharacter(at *hcl.Range, r rune) hcl.Diagnostics {
+	what, fix := lookalike(r)
+	return ownError(at, "Invalid character", fmt.Sprintf("This is %s (%U). %s.", what, r, fix))
 }
 
 func lookalike(r rune) (what, fix string) {

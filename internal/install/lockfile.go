@@ -16,6 +16,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/corbel-iac/corbel/internal/addr"
+	"github.com/corbel-iac/corbel/internal/config"
 )
 
 // LockFileName is the dependency lock file, in the root module.
@@ -52,6 +53,9 @@ func readLockFile(path string) (*lockFile, error) {
 func parseLockFile(path string, text []byte) (*lockFile, error) {
 	invalid := func(err error) error {
 		return fmt.Errorf("invalid lock file: %w\nMend it, or delete it and run `corbel init`", err)
+	}
+	if diags := config.CheckNesting(path, text); diags != nil {
+		return nil, invalid(diags)
 	}
 	file, diags := hclsyntax.ParseConfig(text, path, hcl.InitialPos)
 	if diags.HasErrors() {

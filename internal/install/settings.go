@@ -10,6 +10,8 @@ import (
 	"github.com/hashicorp/hcl/hcl/ast"
 	"github.com/hashicorp/hcl/hcl/parser"
 	"github.com/hashicorp/hcl/hcl/token"
+
+	"github.com/corbel-iac/corbel/internal/config"
 )
 
 // setting is an argument or block of a CLI configuration file. These are written
@@ -21,6 +23,9 @@ type setting struct {
 
 // parseSettings never quotes the text in an error, since it may hold a token.
 func parseSettings(text []byte) (top []setting, err error) {
+	if config.CheckNesting("", text) != nil {
+		return nil, fmt.Errorf("it is past a limit, such as that of %d levels of nesting", config.MaxNesting)
+	}
 	if bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) && !json.Valid(text) {
 		return nil, errors.New("it is not valid JSON")
 	}

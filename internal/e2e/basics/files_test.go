@@ -57,10 +57,17 @@ func TestFilesReadTheSameHoweverTheyWereSaved(t *testing.T) {
 func TestALookalikeCharacterIsNamed(t *testing.T) {
 	t.Parallel()
 	for text, name := range map[string]string{
-		"locals {\n  a\u00a0= 1\n}\n": "no-break space",
-		"locals {\n  a = “x”\n}\n":    "curly",
+		"locals {\n  a\u00a0= 1\n}\n":      "no-break space",
+		"locals {\n  a = “x”\n}\n":         "curly",
+		"locals {\n  a = \"x”\n}\n":        "curly",
+		"{\"locals\": {\"a\": \"x”}}\n":    "curly",
+		"{\"locals\": {\"a\": 1\u00a0}}\n": "no-break space",
 	} {
-		r := e2e.New(t, map[string]string{"main.tf": text}).Corbel("plan")
+		file := "main.tf"
+		if text[0] == '{' {
+			file += ".json"
+		}
+		r := e2e.New(t, map[string]string{file: text}).Corbel("plan")
 		if r.Code != 0 && !strings.Contains(strings.ToLower(r.Stderr), name) {
 			t.Errorf("%q neither works nor names the %s:\n%s", text, name, r.Output())
 		}
@@ -81,6 +88,8 @@ func TestPastALimitTheErrorSaysSo(t *testing.T) {
 		"parentheses":     {"main.tf": "locals { a = " + nested + " }"},
 		"a variable file": {"main.tf": `variable "a" {}`, "terraform.tfvars": "a = " + nested},
 		"JSON":            {"main.tf.json": `{"locals": {"a": ` + strings.Repeat("[", deep) + strings.Repeat("]", deep) + "}}"},
+		"a lock file":     {"main.tf": `resource "null_resource" "a" {}`, ".terraform.lock.hcl": "a = " + nested},
+		"an exponent":     {"main.tf.json": `{"output": {"a": {"value": "${1e99999999}"}}}`},
 		"size":            {"main.tf": strings.Repeat("# padding\n", 4<<20)},
 	} {
 		t.Run(name, func(t *testing.T) {
