@@ -66,6 +66,9 @@ func TestS3Workspaces(t *testing.T) {
 			fails(t, f.backend().DeleteWorkspace(t.Context(), "old", true), ErrNeedsMigration)
 			must(t, f.migrate())
 			must(t, f.backend().DeleteWorkspace(t.Context(), "old", false))
+			f.plant("cut", "")
+			fails(t, f.backend().DeleteWorkspace(t.Context(), "cut", false), nil, "is empty")
+			must(t, f.backend().DeleteWorkspace(t.Context(), "cut", true))
 			f.lists("default")
 		})
 	}
@@ -102,6 +105,16 @@ func TestS3MigrationSurvivesACutAtEveryWrite(t *testing.T) {
 			t.Fatalf("after a cut at write %d: %v, %s, locks %s %v", n, err, data, lockFile, lockItem)
 		}
 	}
+}
+
+func TestForceUnlockDoesNotPassOverAPeersLock(t *testing.T) {
+	f, _ := s3Folder(t, bothLocks)
+	f.plant("default", peerState("x"))
+	must(t, f.backend().ForceUnlock(t.Context(), "default"))
+	const id = "5f0c1e9a-7b1d-4c59-9a57-0d3c1f6b2e48"
+	_, err := f.s3File("default").lock(t.Context(), lockInfo{ID: id, Operation: "OperationTypeApply"})
+	must(t, err)
+	fails(t, f.backend().ForceUnlock(t.Context(), "default"), nil, "tofu force-unlock "+id)
 }
 
 func TestS3StateMustMatchItsDigest(t *testing.T) {

@@ -243,7 +243,10 @@ func (b *Backend) ForceUnlock(ctx context.Context, workspace string) error {
 		return err
 	}
 	if s, ok := at.store.(interface{ ForceUnlock(context.Context) error }); ok {
-		return s.ForceUnlock(ctx)
+		if err := s.ForceUnlock(ctx); err != nil {
+			return err
+		}
+		return b.checkPeerLock(ctx, at)
 	}
 	lease, err := at.store.Lock(ctx, []byte(`{"operation":"force-unlock"}`))
 	if locked, ok := errors.AsType[*store.LockedError](err); ok {
@@ -252,6 +255,19 @@ func (b *Backend) ForceUnlock(ctx context.Context, workspace string) error {
 		return err
 	}
 	return lease.Release(ctx)
+}
+
+// checkPeerLock fails if a peer has locked a state that is still its own. Only the peer ends that lock.
+func (b *Backend) checkPeerLock(ctx context.Context, at *site) error {
+	if data, _ := at.peer.read(ctx); len(data) == 0 || isMarker(data) {
+		return nil
+	}
+	lease, err := store.Acquire(ctx, at.store, b.logOptions(true))
+	if err != nil {
+		return err
+	}
+	err = b.withPeerLock(ctx, at.peer, func(peerLock, []byte) error { return nil })
+	return errors.Join(err, lease.Release(context.WithoutCancel(ctx)))
 }
 
 const copyKind = "copy of a tfstate"

@@ -128,6 +128,7 @@ func (b *Backend) DeleteWorkspace(ctx context.Context, name string, force bool) 
 // vacate checks, under the workspace's lock, that it may go, and removes its marker.
 func (b *Backend) vacate(ctx context.Context, at *site, name string, force bool) (err error) {
 	var release func() error
+	known := force // that nothing will be orphaned, or the user does not mind
 	if force { // even a state that cannot be opened
 		lease, err := store.Acquire(ctx, at.store, b.logOptions(true))
 		if err != nil {
@@ -139,7 +140,7 @@ func (b *Backend) vacate(ctx context.Context, at *site, name string, force bool)
 		if err != nil {
 			return err
 		}
-		if release = st.Log.Close; manages(st.State) {
+		if release, known = st.Log.Close, st.Log.Exists(); manages(st.State) {
 			return errors.Join(fmt.Errorf("workspace %q is not empty: destroy its objects first, or add -force to forget them", name), release())
 		}
 	}
@@ -150,6 +151,9 @@ func (b *Backend) vacate(ctx context.Context, at *site, name string, force bool)
 	return b.withPeerLock(ctx, at.peer, func(held peerLock, data []byte) error {
 		if rivals(data) {
 			return errorOf(ErrNeedsMigration, "%s is Terraform's or OpenTofu's state: delete the workspace with them, or run `corbel init -migrate-state` first", at.peer)
+		}
+		if len(data) == 0 && !known {
+			return fmt.Errorf("%s is empty, so it may have been cut short: restore it, or add -force if the workspace holds nothing", at.peer)
 		}
 		return held.remove(ctx)
 	})
