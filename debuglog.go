@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"time"
 )
@@ -16,11 +17,12 @@ type debugLog struct {
 }
 
 func (r *run) openLog() {
-	wants := func(name string) bool {
-		level := cmp.Or(r.env.get(name), r.env.get("TF_LOG"))
-		return level != "" && !strings.EqualFold(level, "off")
+	wants := func(name string, silent ...string) bool {
+		level := strings.ToLower(cmp.Or(r.env.get(name), r.env.get("TF_LOG")))
+		return level != "" && level != "off" && !slices.Contains(silent, level)
 	}
-	r.log = &debugLog{Writer: eventWriter{r}, core: wants("TF_LOG_CORE"), providers: wants("TF_LOG_PROVIDER")}
+	// The engine logs only at the level INFO.
+	r.log = &debugLog{Writer: eventWriter{r}, core: wants("TF_LOG_CORE", "warn", "error"), providers: wants("TF_LOG_PROVIDER")}
 	if name := r.env.get("TF_LOG_PATH"); name != "" && (r.log.core || r.log.providers) {
 		file, err := os.OpenFile(resolve(r.opts.WorkingDir, name), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 		if err != nil {

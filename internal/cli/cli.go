@@ -106,6 +106,12 @@ func (a *app) openQuietly() (*corbel.Stack, error) {
 	return a.openStack()
 }
 
+// ignoredVariables are settings of the peers that a user might rely on.
+var ignoredVariables = []struct{ name, instead string }{
+	{"TF_ENCRYPTION", "Corbel encrypts its state with keys of its own, such as CORBEL_PASSPHRASE."},
+	{"TF_REATTACH_PROVIDERS", "Corbel starts the installed providers. To try a build of your own, use dev_overrides."},
+}
+
 func (a *app) openStack() (*corbel.Stack, error) {
 	if a.opts.Abandon == nil {
 		a.opts.Abandon = a.handleSignals()
@@ -121,6 +127,11 @@ func (a *app) openStack() (*corbel.Stack, error) {
 	}
 	if a.skipLock {
 		a.warn("The state is locked despite -lock=false", "Corbel never writes without the lock. The lock of a run that has died ends by itself.")
+	}
+	for _, ignored := range ignoredVariables {
+		if os.Getenv(ignored.name) != "" {
+			a.warn(ignored.name+" is not supported", "%s", ignored.instead)
+		}
 	}
 	return corbel.Open(a.opts)
 }

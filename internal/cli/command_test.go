@@ -68,18 +68,21 @@ func TestHelpFitsATerminalAndTheManualListsIt(t *testing.T) {
 	})
 }
 
-// The flags that terraform-exec can pass are each accepted, or refused with a reason.
-func TestTheFlagsOfTerraformExecAreKnown(t *testing.T) {
+// The flags that terraform-exec and scripts for the peers pass are each accepted, or refused with a reason.
+func TestThePeersFlagsAreKnown(t *testing.T) {
 	const lock, vars, paths = " lock lock-timeout", " var var-file", " state state-out backup"
 	for name, flags := range map[string]string{
-		"apply":            "allow-deferral auto-approve destroy input json parallelism refresh refresh-only replace target" + lock + vars + paths,
+		"apply":            "allow-deferral auto-approve deprecation destroy input json parallelism refresh refresh-only replace target" + lock + vars + paths,
 		"destroy":          "auto-approve input json parallelism refresh target" + lock + vars + paths,
 		"plan":             "allow-deferral destroy detailed-exitcode generate-config-out input json out parallelism refresh refresh-only replace state target" + lock + vars,
 		"refresh":          "input json target" + lock + vars + paths,
 		"import":           "allow-missing-config config input" + lock + vars + paths,
-		"init":             "backend backend-config force-copy from-module get get-plugins input json plugin-dir reconfigure upgrade verify-plugins" + lock,
+		"init":             "backend backend-config force-copy from-module get get-plugins ignore-remote-version input json plugin-dir reconfigure test-directory upgrade verify-plugins" + lock,
 		"fmt":              "check diff list recursive write",
-		"graph":            "draw-cycles plan type",
+		"graph":            "draw-cycles module-depth plan type",
+		"console":          "plan",
+		"show":             "config json show-sensitive",
+		"validate":         "json no-tests query test-directory",
 		"output":           "json state",
 		"providers lock":   "fs-mirror net-mirror platform",
 		"providers mirror": "lock-file platform",
@@ -97,7 +100,7 @@ func TestTheFlagsOfTerraformExecAreKnown(t *testing.T) {
 			t.Fatal(err)
 		}
 		f, _ := newApp().declare(in)
-		for _, flag := range strings.Fields(flags + " no-color") {
+		for _, flag := range strings.Fields(flags + " no-color consolidate-warnings") {
 			if f.Lookup(flag) == nil {
 				t.Errorf("%s lacks -%s", name, flag)
 			}

@@ -23,6 +23,7 @@ func consoleCommand() *command {
 			f.inputs()
 			f.statePaths()
 			f.tolerate("lock")
+			f.refuseSwitch("plan", "The console reads the state. `corbel show -json` has the values of a saved plan.")
 			f.lockTimeout("")
 			return func([]string) error { return a.console() }
 		},

@@ -25,6 +25,7 @@ func newFlags(a *app, title string) *flags {
 	f.StringVar(&a.opts.Dir, "chdir", "", "Work in `DIR`. Other relative paths start from there.")
 	f.BoolVar(&a.noColor, "no-color", false, "Print no colour.")
 	f.BoolVar(&a.viewOptions.CompactWarnings, "compact-warnings", false, "Show only the summary of each warning.")
+	f.tolerate("consolidate-warnings", "consolidate-errors")
 	f.BoolVar(&f.help, "help", false, "")
 	f.BoolVar(&f.help, "h", false, "")
 	return f
@@ -134,6 +135,9 @@ func (f *flags) tolerate(names ...string) {
 	}
 }
 
+// tolerateValue is tolerate for a flag that takes a value.
+func (f *flags) tolerateValue(name string) { f.String(name, "", "") }
+
 func (f *flags) list(into *[]string, name, usage string) {
 	f.Func(name, usage, func(value string) error {
 		*into = append(*into, value)
@@ -240,7 +244,13 @@ func (f *flags) running() {
 		}
 		return nil
 	})
-	f.tolerate("allow-deferral", "consolidate-warnings", "consolidate-errors")
+	f.tolerate("allow-deferral")
+	f.tolerateValue("deprecation")
+	f.masking()
+}
+
+// masking is for commands that never print a sensitive value.
+func (f *flags) masking() {
 	f.refuseSwitch("show-sensitive", "Use `corbel show -json` or `corbel output NAME` to see a sensitive value.")
 }
 

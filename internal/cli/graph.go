@@ -22,8 +22,9 @@ func defineGraph(a *app, f *flags) func([]string) error {
 	mermaid := f.Bool("mermaid", false, "")
 	file := f.String("plan", "", "Mark what the saved plan in `FILE` defers.")
 	f.off(&unmarked, "deferred", "Mark nothing, and so configure no provider.")
-	f.refuse("type", "Corbel draws one graph: that of the resources and what they depend on.", "plan", "apply")
+	f.refuse("type", "Corbel draws one graph: that of the resources and what they depend on.", "plan", "plan-refresh-only", "apply")
 	f.tolerate("draw-cycles")
+	f.tolerateValue("module-depth")
 	f.variables()
 
 	return func([]string) error {

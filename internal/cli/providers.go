@@ -29,6 +29,7 @@ func providersCommand() *command {
 }
 
 func defineProviders(a *app, f *flags) func([]string) error {
+	f.tolerateValue("test-directory")
 	f.variables()
 	return func([]string) error {
 		stack, err := a.openQuietly()
@@ -89,6 +90,7 @@ func defineProvidersLock(a *app, f *flags) func([]string) error {
 	f.list(&mirrors, "fs-mirror", "Take packages from the mirror in `DIR`, not from their registries.")
 	f.list(&mirrors, "net-mirror", "Take packages from the mirror at `URL`, not from their registries.")
 	f.tolerate("enable-plugin-cache")
+	f.tolerateValue("test-directory")
 	f.variables()
 	return func([]string) error {
 		stack, err := a.open()

@@ -23,6 +23,8 @@ func defineShow(a *app, f *flags) func([]string) error {
 	markdown := f.Bool("markdown", false, "Print a plan for a pull request. With no FILE, make the plan first.")
 	file := f.String("plan", "", "")
 	f.tolerate("state")
+	f.masking()
+	f.refuseSwitch("config", "The JSON of a saved plan has the configuration.")
 	f.variables()
 
 	return func(operands []string) error {

@@ -133,6 +133,7 @@ func doubtsUnder(doubts []corbel.Doubt, addresses []string) (found []string) {
 }
 
 func defineStateShow(a *app, f *flags) func([]string) error {
+	f.masking()
 	f.statePaths()
 	f.variables()
 	return func(operands []string) error {

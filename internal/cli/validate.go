@@ -16,6 +16,8 @@ func validateCommand() *command {
 			asJSON := f.Bool("json", false, "Print the result as JSON.")
 			f.variables()
 			f.tolerate("no-tests")
+			f.tolerateValue("test-directory")
+			f.refuseSwitch("query", "Corbel does not read query files.")
 			return func(operands []string) error {
 				if len(operands) > 0 {
 					a.opts.Dir = a.path(operands[0])

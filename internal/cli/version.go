@@ -2,6 +2,8 @@ package cli
 
 import (
 	"maps"
+	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -36,6 +38,10 @@ func (a *app) printVersion(asJSON bool) error {
 			"platform":            platform,
 			"provider_selections": providers,
 		})
+	}
+	// Wrappers such as Terragrunt judge the first line's version as Terraform's.
+	if name := strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe"); name == "terraform" || name == "tofu" {
+		a.printLine("Terraform v%s", corbel.TerraformVersion)
 	}
 	a.printLine("Corbel v%s", own)
 	a.printLine("on %s, compatible with Terraform v%s", platform, corbel.TerraformVersion)

@@ -42,7 +42,7 @@ func TestScripts(t *testing.T) {
 			testscript.Run(t, testscript.Params{
 				Files: []string{file},
 				Setup: func(env *testscript.Env) error {
-					env.Vars = tools.With(env.Vars, project.Env...)
+					env.Vars = tools.With(env.Vars, project.With("CORBEL="+binary).Env...)
 					env.Values["T"] = env.T()
 					return nil
 				},
