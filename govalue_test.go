@@ -8,7 +8,8 @@ import (
 
 func TestANestedCtyValueIsNotSilentlyEmptied(t *testing.T) {
 	word := cty.StringVal("a")
-	for _, given := range []any{[]cty.Value{word}, map[string]any{"a": []any{&word}}, Output{Value: word}} {
+	type inner struct{ V cty.Value }
+	for _, given := range []any{[]cty.Value{word}, map[string]any{"a": []any{&word}}, Output{Value: word}, struct{ inner }{inner{word}}} {
 		if v, err := valueOf(given); err == nil {
 			t.Errorf("a %T became %#v", given, v)
 		}
@@ -16,6 +17,18 @@ func TestANestedCtyValueIsNotSilentlyEmptied(t *testing.T) {
 	for _, given := range []any{nil, word, ([]string)(nil), map[string]any{"a": nil, "b": struct{ C *int }{}}} {
 		if _, err := valueOf(given); err != nil {
 			t.Errorf("a %T: %v", given, err)
+		}
+	}
+}
+
+func TestUnicodeInVariables(t *testing.T) {
+	want := cty.ObjectVal(map[string]cty.Value{"\u00e9": cty.TupleVal([]cty.Value{cty.StringVal("\u00e9")})})
+	if v, err := valueOf(map[string][]string{"e\u0301": {"e\u0301"}}); err != nil || !v.RawEquals(want) {
+		t.Errorf("got %#v, %v", v, err)
+	}
+	for _, given := range []any{[]any{map[string]int{"e\u0301": 1, "\u00e9": 2}}, "a\xff", map[string]int{"\xfe": 1, "\xff": 2}} {
+		if v, err := valueOf(given); err == nil {
+			t.Errorf("%+q became %#v", given, v)
 		}
 	}
 }
