@@ -258,6 +258,18 @@ func TestApplyOutlivesItsContextAndHeedsStop(t *testing.T) {
 	})
 }
 
+// overdue is a context in the moment between its deadline and its end.
+type overdue struct{ context.Context }
+
+func (overdue) Deadline() (time.Time, bool) { return time.Unix(1, 0), true }
+
+func TestADeadlineFailsNoCallBeforeItsContextEnds(t *testing.T) {
+	bothWays(t, func(t *testing.T, s *session) {
+		made := s.ok(s.create(overdue{t.Context()}, attrs{"name": str("a")})())
+		s.ok(s.Read(overdue{t.Context()}, provider.ReadRequest{Type: s.typeName, Prior: made}))
+	})
+}
+
 func TestPanicBecomesCrashError(t *testing.T) {
 	bothWays(t, func(t *testing.T, s *session) {
 		apply := s.create(t.Context(), attrs{"name": str("a"), "on_create": str("panic")})

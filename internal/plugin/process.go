@@ -91,7 +91,7 @@ func (p *process) invoke(ctx context.Context, m method, req, resp proto.Message)
 	if m == getSchema {
 		p.factory.schemaCalls.Add(1)
 	}
-	err := p.conn.Invoke(ctx, m.path(p.protocol), req, resp)
+	err := p.conn.Invoke(hiddenDeadline{ctx}, m.path(p.protocol), req, resp)
 	switch code := status.Code(err); {
 	case err == nil:
 		if m == getSchema {
@@ -107,6 +107,12 @@ func (p *process) invoke(ctx context.Context, m method, req, resp proto.Message)
 	}
 	return fmt.Errorf("the provider failed in %s: %s", m, p.factory.opts.redact(status.Convert(err).Message()))
 }
+
+// hiddenDeadline lets a call end only when its context has. gRPC and the provider would
+// each time a deadline by themselves, and could fail the call while the context still looks live.
+type hiddenDeadline struct{ context.Context }
+
+func (hiddenDeadline) Deadline() (time.Time, bool) { return time.Time{}, false }
 
 // lost reports whether the connection has failed, and if so sees the process out.
 func (p *process) lost() bool {
