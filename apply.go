@@ -14,7 +14,8 @@ type ApplyOptions struct {
 	// PlanOptions must be zero if Plan is set.
 	PlanOptions
 	// Plan, if set, is taken as approved. If the state, the configuration, a variable,
-	// a provider or the workspace has changed since, the error is [ErrStalePlan].
+	// a provider or the workspace has changed since, or the plan is for another
+	// state, the error is [ErrStalePlan].
 	Plan *Plan
 	// AutoApprove approves every round.
 	AutoApprove bool

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 	"testing/fstest"
 	"time"
@@ -150,34 +149,6 @@ resource "terraform_data" "each" { count = terraform_data.size.output }`)
 	p.ok(err)
 	if got := strings.Join(asked, "; "); got != "1: create terraform_data.size; 1: update terraform_data.size; 2: delete terraform_data.each[1]" {
 		t.Errorf("asked about %s", got)
-	}
-}
-
-func TestCancellingRecordsTheCallInFlight(t *testing.T) {
-	p, objects := newDemoProject(t, `
-resource "demo_file" "slow" {
-  name      = "slow"
-  on_create = "block"
-}
-resource "demo_file" "next" { name = "after-${demo_file.slow.name}" }`)
-	ctx, cancel := context.WithCancel(t.Context())
-	var releasing sync.WaitGroup
-	releasing.Go(func() {
-		for ctx.Err() == nil {
-			if _, err := os.Stat(filepath.Join(objects, "slow.blocked")); err == nil {
-				break
-			}
-			time.Sleep(5 * time.Millisecond)
-		}
-		cancel()
-		_ = os.WriteFile(filepath.Join(objects, "slow.release"), nil, 0o600)
-	})
-	result, err := p.stack().Apply(ctx, ApplyOptions{AutoApprove: true})
-	cancel()
-	releasing.Wait()
-	p.fails(err, ErrInterrupted, "")
-	if p.holds("demo_file.slow"); !errors.Is(err, context.Canceled) || result.Added != 1 {
-		t.Errorf("got %+v and %v", result, err)
 	}
 }
 

@@ -13,8 +13,10 @@ type Options struct {
 	// folder are kept there, and providers run there. The default is WorkingDir.
 	Dir string
 	// FS, if set, holds the configuration, its variable files and its rule files in place of Dir.
+	// The language's file functions read it too, but providers and provisioners see only the disk.
 	FS fs.FS
-	// Files are more files of the root module, by name: JSON if that ends in .json.
+	// Files are more configuration files of the root module, by name: JSON if that ends
+	// in .json. Variable files, rule files and templates belong in Dir or FS.
 	Files map[string]File
 	// WorkingDir is path.cwd, and what a relative Dir starts from. The default is
 	// the process's. Every other relative path starts from Dir.
@@ -36,7 +38,8 @@ type Options struct {
 	// VarArgs are -var and -var-file arguments, in order. They override TF_VAR_
 	// variables and the variable files that are read by default.
 	VarArgs []VarArg
-	// Variables override VarArgs. Each is a cty.Value, or what encoding/json can marshal.
+	// Variables override VarArgs. Each is a cty.Value, or what encoding/json can marshal,
+	// so a nil slice or map is null.
 	Variables map[string]any
 	// Credentials give string variables their values, overriding all else. Each is
 	// asked once per run, and again when a provider's credentials have died.
@@ -45,7 +48,8 @@ type Options struct {
 	// read like that of -var. If it is nil, such a variable is an error.
 	Prompt func(context.Context, Variable) (string, error)
 
-	// Store holds the state in place of the configuration's backend. It has no workspaces.
+	// Store holds the state in place of the configuration's backend. It is one state
+	// whatever Workspace says, which then only sets terraform.workspace: give each workspace its own.
 	Store Store
 	// Keys open the state and saved plans, and a new state is sealed for all of them.
 	//
@@ -65,7 +69,8 @@ type Options struct {
 	// Pool bounds the plugin processes of all the stacks that share it. It may be nil.
 	Pool *Pool
 	// Events is called by one goroutine at a time, and holds up the run until it returns.
-	// It must not call the methods of the same Stack.
+	// It must not call the methods of the same Stack. It runs on the engine's goroutines,
+	// so a panic in it ends the process.
 	Events func(Event)
 	// Abandon, when closed, asks providers to cut short the calls in flight.
 	Abandon <-chan struct{}

@@ -111,6 +111,8 @@ type Plan struct {
 	schemas jsonplan.Schemas
 	binding planfile.Binding
 	seal    func([]byte) ([]byte, error)
+	// place is that of a state that did not exist yet. It is not saved, so that a plan file can move with its folder.
+	place string
 }
 
 // Change is what will happen to one object. Its values are in [Plan.JSON].
@@ -160,7 +162,11 @@ func (r *run) plan(ses *session, req plan.Request) (*Plan, error) {
 	}
 	log := ses.Log
 	seal := func(data []byte) ([]byte, error) { return log.Seal(planKind, data) }
-	return &Plan{plan: made, config: r.config, schemas: r.schema, binding: binding, seal: seal}, nil
+	p := &Plan{plan: made, config: r.config, schemas: r.schema, binding: binding, seal: seal}
+	if !ses.exists() {
+		p.place = ses.place
+	}
+	return p, nil
 }
 
 // Options returns what the plan was asked for.

@@ -118,15 +118,22 @@ func TestFiftyStacksAtOnce(t *testing.T) {
 		all.Go(func() {
 			dir := filepath.Join(root, zoneOf(n))
 			_ = os.Mkdir(dir, 0o700)
+			var asked atomic.Int32
+			token := func(context.Context) (string, error) {
+				if asked.Add(1) == 1 && n%5 == 1 { // a revoked one, which needs a renewal
+					return "stale" + tokenOf(n)[5:], nil
+				}
+				return tokenOf(n), nil
+			}
 			s, err := Open(Options{
 				Dir: dir, Env: env, Pool: pool, Variables: map[string]any{"zone": zoneOf(n)},
 				Files:       map[string]File{"main.tf": {Text: []byte(zoneConfig)}},
-				Credentials: map[string]func(context.Context) (string, error){"token": func(context.Context) (string, error) { return tokenOf(n), nil }},
+				Credentials: map[string]func(context.Context) (string, error){"token": token},
 				Events: func(ev Event) {
 					mu.Lock()
 					defer mu.Unlock()
 					switch ev.Kind {
-					case EventRound:
+					case EventRound, EventNotice:
 						peak = max(peak, pluginsIn(root))
 					case EventKeyCreated:
 						keys++

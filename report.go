@@ -1,6 +1,7 @@
 package corbel
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -127,8 +128,13 @@ func (r *run) publish(err error) error {
 	}
 	e := new(Error)
 	r.describe(e, err)
-	if cause := r.ctx.Err(); cause != nil && (errors.Is(e, cause) || errors.Is(e, ErrInterrupted)) {
+	if cause := r.ended(); cause != nil && (errors.Is(e, cause) || errors.Is(e, ErrInterrupted)) {
 		e.causes = append(e.causes, ErrInterrupted, cause)
+	}
+	if errors.Is(e, ErrDeadCredentials) { // the engine's diagnostics tell of these, but cannot be matched against them
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		e.causes = append(e.causes, r.failedRenewals...)
 	}
 	return e
 }
@@ -203,7 +209,7 @@ func (r *run) explain(err error) (summary, detail string) {
 	case is[*store.LockedError](err):
 		return "Error acquiring the state lock", advise(text, "-lock-timeout", "Try again when it has finished, or wait for it with -lock-timeout=DURATION.")
 	case r.interruptedBy(err):
-		return "Interrupted", "The run was stopped before it had finished: " + context.Cause(r.ctx).Error() + "."
+		return "Interrupted", "The run was stopped before it had finished: " + cmp.Or(context.Cause(r.ctx), r.ended()).Error() + "."
 	case errors.Is(err, ErrNoKey):
 		return "No key", advise(text, "CORBEL_", keySources)
 	case errors.Is(err, ErrWrongKey):
@@ -224,7 +230,15 @@ func (r *run) explain(err error) (summary, detail string) {
 	return strings.TrimRight(summary, ".:"), detail
 }
 
-func (r *run) interruptedBy(err error) bool { return r.ctx.Err() != nil && errors.Is(err, r.ctx.Err()) }
+func (r *run) interruptedBy(err error) bool { return r.ended() != nil && errors.Is(err, r.ended()) }
+
+// ended is the context's error. It reads the clock too, since a dialler can notice a deadline before the context does.
+func (r *run) ended() error {
+	if deadline, ok := r.ctx.Deadline(); ok && r.ctx.Err() == nil && time.Now().After(deadline) {
+		return context.DeadlineExceeded
+	}
+	return r.ctx.Err()
+}
 
 func is[T error](err error) bool {
 	_, ok := errors.AsType[T](err)
@@ -251,7 +265,7 @@ func sentence(text string) string {
 
 func (r *run) diagnostic(d *hcl.Diagnostic) Diagnostic {
 	out := Diagnostic{Diagnostic: tfjson.Diagnostic{
-		Severity: tfjson.DiagnosticSeverityError, Summary: r.secrets.Redact(d.Summary), Detail: r.secrets.Redact(d.Detail),
+		Severity: tfjson.DiagnosticSeverityError, Summary: r.secrets.Redact(d.Summary), Detail: r.citeOrigins(r.secrets.Redact(d.Detail)),
 	}}
 	if d.Severity == hcl.DiagWarning {
 		out.Severity = tfjson.DiagnosticSeverityWarning
@@ -261,6 +275,9 @@ func (r *run) diagnostic(d *hcl.Diagnostic) Diagnostic {
 	}
 	if d.Subject != nil && d.Subject.Filename != "" {
 		out.Range, out.Snippet = r.locate(*d.Subject)
+		if d.Severity == hcl.DiagError && r.isMisplaced(d.Subject.Filename) {
+			out.Detail, out.Snippet = out.Detail+"\n\n"+misplacedAdvice, nil // it may be a variables file
+		}
 	}
 	return out
 }

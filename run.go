@@ -33,6 +33,8 @@ type run struct {
 	mu       sync.Mutex
 	warned   map[string]bool
 	cleanups []func()
+	// failedRenewals are the errors of credentials' functions that were asked again.
+	failedRenewals []error
 }
 
 func (s *Stack) begin(ctx context.Context, operation string) *run {

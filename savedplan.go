@@ -137,6 +137,9 @@ func (r *run) resume(p *Plan) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
+	if p.place != "" && p.place != ses.place {
+		return nil, stale([]string{"it was made for another state"})
+	}
 	now, err := r.binding(ses.openState, strings.HasPrefix(p.binding.Head, contentPrefix))
 	if err != nil {
 		return nil, err

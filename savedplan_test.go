@@ -53,6 +53,17 @@ func TestStalePlanChangesNothing(t *testing.T) {
 	}
 }
 
+func TestAFirstPlanMovesToAnotherStateOnlyAsAFile(t *testing.T) {
+	for _, newStore := range []func() Store{func() Store { return nil }, func() Store { return SQLiteStore("s.db") }, MemoryStore} {
+		alice, bob, keys := newProject(t, twoObjects), newProject(t, twoObjects), []Key{newAgeKey(t)}
+		alice.Store, alice.Keys, bob.Store, bob.Keys = newStore(), keys, newStore(), keys
+		plan := alice.plan()
+		bob.fails(bob.applyPlan(plan), ErrStalePlan, "another state")
+		bob.ok(bob.applyPlan(bob.saved(plan)))
+		alice.ok(alice.applyPlan(plan))
+	}
+}
+
 func TestSavedPlanIsBoundToTheProviderBinary(t *testing.T) {
 	p, _ := newDemoProject(t, `resource "demo_file" "x" { name = "a" }`)
 	plan := p.saved(p.plan())

@@ -84,6 +84,9 @@ func (r *run) newEngine(variables map[string]cty.Value, set *rules.Set) *engine.
 		Workspace: r.opts.Workspace, WorkingDir: r.opts.WorkingDir, Env: r.env,
 		Parallelism: r.opts.Parallelism, Abandon: r.opts.Abandon, Secrets: r.secrets,
 	}
+	if r.opts.FS != nil {
+		opts.Functions.FS = funcs.FSWithData{FS: r.opts.FS, DataDir: r.opts.DataDir}
+	}
 	if r.opts.Events != nil || r.log.core {
 		opts.Events = r.relay
 	}

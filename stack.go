@@ -41,6 +41,12 @@ func Open(opts Options) (*Stack, error) {
 	return s, nil
 }
 
+// String names the stack's folder and workspace, so that printing a Stack shows none of its secrets.
+func (s *Stack) String() string { return "workspace " + s.opts.Workspace + " of " + s.opts.Dir }
+
+// GoString is like String, for the verb %#v.
+func (s *Stack) GoString() string { return "corbel.Stack(" + s.String() + ")" }
+
 func (s *Stack) checkOptions() error {
 	const summary = "Invalid option"
 	switch o := &s.opts; {

@@ -3,6 +3,7 @@ package corbel
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"os"
 	"os/user"
 	"sync"
@@ -20,6 +21,8 @@ import (
 // [MemoryStore]; a state in S3 or PostgreSQL is named by a backend block.
 type Store interface {
 	open(*Stack) store.Store
+	// place is the same for two stores that hold the same state.
+	place(*Stack) string
 }
 
 type sqliteStore string
@@ -29,7 +32,10 @@ func SQLiteStore(path string) Store { return sqliteStore(path) }
 
 func (path sqliteStore) open(s *Stack) store.Store { return sqlitestore.New(s.path(string(path))) }
 
+func (path sqliteStore) place(s *Stack) string { return s.path(string(path)) }
+
 type memoryStore struct {
+	id      string
 	entries *memstore.Store
 	keys    store.Keys
 }
@@ -43,10 +49,12 @@ func MemoryStore() Store {
 		}
 		return []store.Key{store.Identity(id)}, nil
 	})
-	return &memoryStore{memstore.New(), func(context.Context, bool) ([]store.Key, error) { return key() }}
+	return &memoryStore{rand.Text(), memstore.New(), func(context.Context, bool) ([]store.Key, error) { return key() }}
 }
 
 func (m *memoryStore) open(*Stack) store.Store { return m.entries }
+
+func (m *memoryStore) place(*Stack) string { return "memory " + m.id }
 
 // access says whether a run takes the state's lock.
 type access bool
@@ -58,6 +66,8 @@ const (
 
 type openState struct {
 	*backend.State
+	// place tells apart states that do not exist yet, and so have no lineage.
+	place string
 	// recovered is set if the state took in results from an emergency file.
 	recovered bool
 }
@@ -66,7 +76,7 @@ func (o *openState) exists() bool { return o.FromPeer || o.Log.Exists() }
 
 // openState opens the stack's state until the run ends.
 func (r *run) openState(mode access) (*openState, error) {
-	opened, err := r.openStore(mode)
+	opened, place, err := r.openStore(mode)
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +85,7 @@ func (r *run) openState(mode access) (*openState, error) {
 			r.warn("The state's lock was not released", sentence(err.Error())+" It ends by itself within a minute.")
 		}
 	})
-	o := &openState{State: opened}
+	o := &openState{State: opened, place: place}
 	r.logf("the state is at position %d, with %d objects", opened.Log.Head().Position, len(opened.State.Objects))
 	if mode == writing && !opened.Log.Exists() {
 		if err := opened.Log.CheckKeys(r.ctx); err != nil {
@@ -85,17 +95,28 @@ func (r *run) openState(mode access) (*openState, error) {
 	return o, r.takeInEmergencyFiles(o, mode)
 }
 
-func (r *run) openStore(mode access) (*backend.State, error) {
-	if r.opts.Store == nil {
-		b, err := r.backend()
-		if err != nil {
-			return nil, err
-		}
-		if mode == writing {
-			return b.Write(r.ctx, r.opts.Workspace)
-		}
-		return b.Read(r.ctx, r.opts.Workspace)
+func (r *run) openStore(mode access) (opened *backend.State, place string, err error) {
+	if r.opts.Store != nil {
+		opened, err = r.openGivenStore(mode)
+		return opened, r.opts.Store.place(r.Stack), err
 	}
+	b, err := r.backend()
+	if err != nil {
+		return nil, "", err
+	}
+	open := b.Read
+	if mode == writing {
+		open = b.Write
+	}
+	opened, err = open(r.ctx, r.opts.Workspace)
+	place = b.String()
+	if block := r.config.Root.Backend; block == nil || block.Type == "local" { // its name is relative
+		place += " in " + r.opts.Dir
+	}
+	return opened, place, err
+}
+
+func (r *run) openGivenStore(mode access) (*backend.State, error) {
 	log, err := store.Open(r.ctx, r.opts.Store.open(r.Stack), store.Options{
 		Keys: r.localKeys(), Write: mode == writing, Holder: r.holder(), LockTimeout: r.opts.LockTimeout, OnWait: r.waitsFor,
 	})

@@ -235,6 +235,9 @@ func (r *run) renew(ctx context.Context) (map[string]cty.Value, error) {
 	for _, name := range slices.Sorted(maps.Keys(r.opts.Credentials)) {
 		value, err := r.credential(ctx, name)
 		if err != nil {
+			r.mu.Lock()
+			r.failedRenewals = append(r.failedRenewals, err)
+			r.mu.Unlock()
 			return nil, err
 		}
 		if values[name], err = r.config.Root.Variables[name].Convert(value); err != nil {

@@ -56,18 +56,47 @@ func (o Options) expandHome(p string) (string, error) {
 	return filepath.Join(o.HomeDir, rest), nil
 }
 
+// FSWithData is an Options.FS beside a folder on disk, which is where fetched modules are.
+type FSWithData struct {
+	fs.FS
+	DataDir string
+}
+
+// mayBeOnDisk reports whether p is looked for on disk when FS lacks it.
+func (o Options) mayBeOnDisk(p string) bool {
+	if with, ok := o.FS.(FSWithData); ok {
+		if rel, err := filepath.Rel(with.DataDir, o.absolute(p)); err == nil && filepath.IsLocal(rel) {
+			return true
+		}
+	}
+	return filepath.IsAbs(p)
+}
+
+// nameInFS returns p's name in FS, which stands for BaseDir, and whether FS has it.
+func (o Options) nameInFS(p string) (name string, exists bool) {
+	if rel, err := filepath.Rel(o.BaseDir, p); err == nil && filepath.IsAbs(p) {
+		p = rel
+	}
+	if name = path.Clean(filepath.ToSlash(p)); !fs.ValidPath(name) {
+		return "", false
+	}
+	_, err := fs.Stat(o.FS, name)
+	return name, err == nil
+}
+
 // locate returns the file system that holds p, and p's name in it.
 func (o Options) locate(p string) (fs.FS, string, error) {
 	p, err := o.expandHome(p)
 	if err != nil {
 		return nil, "", err
 	}
-	if o.FS != nil && !filepath.IsAbs(p) {
-		name := path.Clean(filepath.ToSlash(p))
-		if !fs.ValidPath(name) {
-			return nil, "", fmt.Errorf("%q is outside the configuration's files", p)
+	if o.FS != nil {
+		if name, exists := o.nameInFS(p); exists || !o.mayBeOnDisk(p) {
+			if name == "" {
+				return nil, "", fmt.Errorf("%q is outside the configuration's files", p)
+			}
+			return o.FS, name, nil
 		}
-		return o.FS, name, nil
 	}
 	if p = o.absolute(p); !filepath.IsAbs(p) {
 		return nil, "", fmt.Errorf("cannot resolve %q: there is no base directory", p)
@@ -155,6 +184,10 @@ func (o Options) fileset(args []cty.Value) (cty.Value, error) {
 		if info.Mode().IsRegular() {
 			names = append(names, cty.StringVal(path.Join(fixed, match)))
 		}
+	}
+	if len(names) == 0 && o.FS != nil && o.mayBeOnDisk(args[0].AsString()) { // the folder may be in both
+		o.FS = nil
+		return o.fileset(args)
 	}
 	if len(names) == 0 {
 		return cty.SetValEmpty(cty.String), nil
