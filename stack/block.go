@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/convert"
 )
 
 // Block is the content of a block, by the names it has in HCL. That includes "count",
@@ -96,10 +99,27 @@ func blocksIn(entry any) ([]Labeled, bool) {
 
 // repeated turns a for_each that is a slice, which the language would refuse, into a set.
 func repeated(args Block) Block {
-	if kind := reflect.ValueOf(args["for_each"]).Kind(); kind == reflect.Slice || kind == reflect.Array {
-		return with(args, "for_each", Call("toset", args["for_each"]))
+	value, ok := args["for_each"]
+	if !ok {
+		return args
 	}
-	return args
+	e := expr(value)
+	if _, isTuple := e.syntax().(*hclsyntax.TupleConsExpr); isTuple {
+		e = Call("toset", e)
+	}
+	return with(args, "for_each", e)
+}
+
+// constant returns what the engine will make of a value, whatever Go type it has, or null if that is not a constant.
+func constant(value any, want cty.Type) cty.Value {
+	if syntax := expr(value).syntax(); syntax != nil {
+		if v, diags := syntax.Value(nil); !diags.HasErrors() {
+			if v, err := convert.Convert(v, want); err == nil {
+				return v
+			}
+		}
+	}
+	return cty.NullVal(want)
 }
 
 func with(args Block, name string, value any) Block {
@@ -108,8 +128,17 @@ func with(args Block, name string, value any) Block {
 	return args
 }
 
-// providerMap writes a module's providers, whose keys are references and not strings.
-func providerMap(m reflect.Value) Expr {
+// computedKey matches the parentheses that [HCL] puts around a reference that is a key.
+var computedKey = regexp.MustCompile(`\(([\w-]+\.[\w-]+)\)(\s*[=:])`)
+
+// providerMap writes a module's providers, whose keys are names of providers, and neither strings nor values.
+func providerMap(value any) Expr {
+	m := reflect.Indirect(reflect.ValueOf(value))
+	if m.Kind() != reflect.Map {
+		e := expr(value)
+		e.text = computedKey.ReplaceAllString(e.text, "$1$2")
+		return e
+	}
 	return object(m, 0, func(key string) (string, error) {
 		name, alias, aliased := strings.Cut(key, ".")
 		if aliased {

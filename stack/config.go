@@ -5,8 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"reflect"
 	"runtime"
+
+	"github.com/zclconf/go-cty/cty"
 )
 
 // Config is a root module under construction. Its methods return no errors: mistakes
@@ -49,7 +50,8 @@ func caller() place {
 func New() *Config { return &Config{} }
 
 // Require says where the provider with a local name comes from, as required_providers
-// does. The version constraint may be empty.
+// does. The version constraint may be empty. A module can have only one required_providers
+// block, so if a file of the root module has one, list every provider there instead.
 func (c *Config) Require(name, source, version string) {
 	at, subject := caller(), "required provider "+name
 	fields := map[string]string{"source": source}
@@ -66,8 +68,8 @@ func (c *Config) Require(name, source, version string) {
 // resource and the "providers" argument of a module, which a block with an "alias" needs.
 func (c *Config) Provider(name string, args Block) Expr {
 	ref := Expr{text: name}
-	if alias := reflect.ValueOf(args["alias"]); alias.Kind() == reflect.String {
-		ref.text += "." + alias.String()
+	if alias := constant(args["alias"], cty.String); !alias.IsNull() && alias.AsString() != "" {
+		ref.text += "." + alias.AsString()
 	}
 	c.named(caller(), "provider "+ref.text, "provider", repeated(args), name)
 	return ref
@@ -98,7 +100,7 @@ func (c *Config) Ephemeral(typeName, name string, args Block) Expr {
 func (c *Config) Module(name string, args Block) Expr {
 	ref := "module." + name
 	args = repeated(args)
-	if providers := reflect.ValueOf(args["providers"]); providers.Kind() == reflect.Map {
+	if providers, ok := args["providers"]; ok {
 		args = with(args, "providers", providerMap(providers))
 	}
 	c.named(caller(), ref, "module", args, name)
@@ -109,7 +111,7 @@ func (c *Config) Module(name string, args Block) Expr {
 // Its "type" is an expression, such as HCL("list(string)"). The block may be nil.
 func (c *Config) Variable(name string, args Block) Expr {
 	at, ref := caller(), "var."+name
-	if (args["sensitive"] == true || args["ephemeral"] == true) && args["default"] != nil {
+	if (args["sensitive"] == true || args["ephemeral"] == true) && expr(args["default"]).text != "null" {
 		c.check(at, ref, errors.New("its default would put a secret in the generated text; use Secret"))
 	} else {
 		c.named(at, ref, "variable", args, name)
@@ -121,7 +123,7 @@ func (c *Config) Variable(name string, args Block) Expr {
 // and is masked in plans and errors. State holds it, encrypted, where a resource uses it.
 func (c *Config) Secret(name, value string) Expr {
 	at, ref := caller(), "var."+name
-	c.check(at, ref, checkUTF8(value))
+	c.check(at, ref, checkText(value))
 	c.named(at, ref, "variable", Block{"type": Expr{text: "string"}, "sensitive": true}, name)
 	put(&c.secrets, name, func() string { return value })
 	return Expr{text: ref}

@@ -2,6 +2,7 @@ package stack_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -40,6 +41,11 @@ func TestMistakesPointAtTheGoLine(t *testing.T) {
 		`"a = 1\nb" is not a name`:             stack.Block{"a = 1\nb": 2},
 		`"f()" is not a name`:                  stack.Call("f()"),
 		"Extra characters":                     stack.HCL("1\n}\nlocals {\nb = 2"),
+		"cty.Value cannot be in a struct":      &struct{ V []cty.Value }{[]cty.Value{cty.True}},
+		"encode binary data":                   struct{ S string }{"\xff"},
+		"with fmt, but":                        fmt.Sprintf("id-%v", stack.EachKey),
+		"use Template":                         struct{ S string }{fmt.Sprintf("%03d", stack.CountIndex)},
+		"pass the Expr in args":                stack.HCL(fmt.Sprintf(`"id-%s"`, stack.EachKey)),
 		"$2 has no argument":                   stack.HCL("$2", 1),
 		"$1 is not used":                       stack.HCL(`"$1"`, 1),
 	} {
@@ -53,6 +59,30 @@ func TestMistakesPointAtTheGoLine(t *testing.T) {
 		if err == nil || !strings.HasPrefix(err.Error(), prefix) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s...%s", err, prefix, want)
 		}
+	}
+}
+
+func TestAnArgumentMeansTheSameInEveryGoType(t *testing.T) {
+	text := func(alias, each, providers any) string {
+		c := stack.New()
+		c.Resource("null_resource", "a", stack.Block{"provider": c.Provider("null", stack.Block{"alias": alias}), "for_each": each})
+		c.Module("m", stack.Block{"providers": providers})
+		return string(generated(t, c).Text)
+	}
+	west := stack.HCL("null.west")
+	providers := map[string]stack.Expr{"null.west": west}
+	want := text("west", []string{"a"}, providers)
+	for _, got := range []string{
+		text(new("west"), &[]string{"a"}, &providers),
+		text(cty.StringVal("west"), cty.ListVal([]cty.Value{cty.StringVal("a")}), stack.HCL("{$1 = $1}", west)),
+		text(stack.Template("we", "st"), json.RawMessage(`["a"]`), providers),
+	} {
+		if got != want {
+			t.Errorf("got\n%s\nwant\n%s", got, want)
+		}
+	}
+	if got, want := text(nil, json.RawMessage(`{"a":1}`), nil), text(nil, map[string]int{"a": 1}, nil); got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
 }
 

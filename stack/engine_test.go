@@ -174,6 +174,36 @@ func TestTheEnginesErrorsPointAtTheGoLine(t *testing.T) {
 	}
 }
 
+func TestAnErrorsTextCitesGoLines(t *testing.T) {
+	t.Parallel()
+	cycle, twice := stack.New(), stack.New()
+	file, line := nextLine()
+	cycle.Output("o", cycle.Local("a", cycle.Local("b", stack.HCL("local.a"))))
+	twice.Declare("output", stack.Block{"value": 1}, "o")
+	twice.Output("o", 2)
+	for i, c := range []*stack.Config{cycle, twice} {
+		s := must(c.Open(corbel.Options{Dir: t.TempDir(), Env: tools.Env(t), Store: corbel.MemoryStore()}))(t)
+		_, err := s.Plan(t.Context(), corbel.PlanOptions{})
+		failure, ok := errors.AsType[*corbel.Error](err)
+		if !ok || strings.Contains(err.Error(), stack.FileName) || !strings.Contains(failure.Diagnostics[0].Detail, fmt.Sprintf("%s:%d", file, line+i)) {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
+func TestHCLBuildsAddresses(t *testing.T) {
+	t.Parallel()
+	c := stack.New()
+	a := c.Resource("terraform_data", "a", stack.Block{"count": 1})
+	c.Declare("moved", stack.Block{"from": stack.HCL("terraform_data.old[$1]", 0), "to": a.Index(0)})
+	c.Resource("terraform_data", "b", stack.Block{
+		"count":     1,
+		"lifecycle": stack.Block{"replace_triggered_by": []any{stack.HCL("$1[$2]", a, stack.CountIndex).Attr("id")}},
+	})
+	s := must(c.Open(corbel.Options{Dir: t.TempDir(), Env: tools.Env(t), Store: corbel.MemoryStore()}))(t)
+	must(s.Plan(t.Context(), corbel.PlanOptions{}))(t)
+}
+
 func TestACredentialIsAskedOnEachRunAndNeverStored(t *testing.T) {
 	t.Parallel()
 	tools.Mirror(t)

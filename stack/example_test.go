@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"strings"
 
 	"github.com/corbel-iac/corbel"
 	"github.com/corbel-iac/corbel/stack"
@@ -22,7 +23,7 @@ func ExampleConfig_Credential() {
 	c := stack.New()
 	token := c.Credential("token", func(context.Context) (string, error) {
 		text, err := os.ReadFile("/run/secrets/cloudflare")
-		return string(text), err
+		return strings.TrimSpace(string(text)), err
 	})
 	c.Require("cloudflare", "cloudflare/cloudflare", "")
 	c.Provider("cloudflare", stack.Block{"api_token": token})

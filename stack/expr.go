@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -49,6 +47,15 @@ var errExprInStruct = errors.New("an Expr has no value in Go, and cannot be in a
 // MarshalJSON always fails, so that an Expr is never silently marshalled as {}.
 func (Expr) MarshalJSON() ([]byte, error) { return nil, errExprInStruct }
 
+// formatted is in the text that fmt makes of an Expr.
+const formatted = "(stack.Expr="
+
+var errFormatted = errors.New("a string was made from an Expr with fmt, but an Expr has no value in Go; use Template")
+
+// Format prints e as fmt prints a mistake, as in %!v(stack.Expr=each.key).
+// A declaration that is given such text reports it.
+func (e Expr) Format(f fmt.State, verb rune) { fmt.Fprintf(f, "%%!%c%s%s)", verb, formatted, e.text) }
+
 // Call calls a built-in function, or a provider's as in "provider::aws::arn_parse".
 func Call(function string, args ...any) Expr {
 	for part := range strings.SplitSeq(function, "::") {
@@ -86,70 +93,13 @@ func Template(parts ...any) Expr {
 	return Expr{text: `"` + text.String() + `"`}
 }
 
-// HCL is one expression in the language's own syntax, for operators, for expressions, types
-// and the names in "ignore_changes". In its code, $1, $2 and so on stand for the values in args.
-//
-// The source is code: pass anything that comes from outside the program in args.
-func HCL(source string, args ...any) Expr {
-	text, err := substitute(strings.TrimSpace(source), args)
-	if err != nil {
-		return Expr{err: within("HCL", err)}
+// syntax returns e parsed, or nil if it holds a mistake.
+func (e Expr) syntax() hclsyntax.Expression {
+	parsed, diags := hclsyntax.ParseExpression([]byte(e.text), "", hcl.InitialPos)
+	if e.err != nil || diags.HasErrors() {
+		return nil
 	}
-	parsed, diags := hclsyntax.ParseExpression([]byte(text+"\n"), "", hcl.InitialPos)
-	if diags.HasErrors() {
-		return invalid("HCL: %s: %s", diags[0].Summary, strings.TrimSuffix(diags[0].Detail, "."))
-	}
-	if !fitsArgument(text) {
-		return Expr{text: "(\n" + text + "\n)"}
-	}
-	_, isReference := parsed.(*hclsyntax.ScopeTraversalExpr)
-	return Expr{text: text, compound: !isReference}
-}
-
-var placeholder = regexp.MustCompile(`^\$[0-9]+`)
-
-// substitute replaces the placeholders that are code, and not part of a string or a comment.
-func substitute(source string, args []any) (string, error) {
-	tokens, _ := hclsyntax.LexExpression([]byte(source), "", hcl.InitialPos)
-	var out strings.Builder
-	used, done := make([]bool, len(args)), 0
-	for _, token := range tokens {
-		start := token.Range.Start.Byte
-		if token.Type != hclsyntax.TokenInvalid {
-			continue
-		}
-		name := placeholder.FindString(source[start:])
-		if name == "" {
-			continue
-		}
-		n, _ := strconv.Atoi(name[1:])
-		if n < 1 || n > len(args) {
-			return "", fmt.Errorf("%s has no argument", name)
-		}
-		arg := expr(args[n-1])
-		if arg.err != nil {
-			return "", within(name, arg.err)
-		}
-		out.WriteString(source[done:start] + arg.operand())
-		used[n-1], done = true, start+len(name)
-	}
-	for i, ok := range used {
-		if !ok {
-			return "", fmt.Errorf("$%d is not used; inside a string, write ${$%[1]d}", i+1)
-		}
-	}
-	return out.String() + source[done:], nil
-}
-
-// fitsArgument reports whether an expression can stand, with more after it, where a
-// newline would end it. One that has a heredoc or a line comment at its end cannot.
-func fitsArgument(text string) bool {
-	_, diags := hclsyntax.ParseConfig([]byte("a = {b = "+text+"}\n"), "", hcl.InitialPos)
-	if diags.HasErrors() {
-		return false
-	}
-	_, diags = hclsyntax.ParseConfig([]byte("a = "+text+"\n"), "", hcl.InitialPos)
-	return !diags.HasErrors()
+	return parsed
 }
 
 func (e Expr) operand() string {

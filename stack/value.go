@@ -1,7 +1,6 @@
 package stack
 
 import (
-	"bytes"
 	"encoding"
 	"encoding/json"
 	"errors"
@@ -78,6 +77,8 @@ func byKind(v reflect.Value, depth int) Expr {
 			return invalid("%v is not a number that a configuration can hold", v.Float())
 		}
 		return Expr{text: strconv.FormatFloat(v.Float(), 'g', -1, v.Type().Bits()), compound: true}
+	case kind == reflect.Pointer && isPlainStruct(v.Type().Elem()): // its marshaller may need the pointer
+		return fromJSON(v.Interface(), depth)
 	case kind == reflect.Pointer:
 		return nested(v.Elem().Interface(), depth+1)
 	case kind == reflect.Slice, kind == reflect.Array:
@@ -146,28 +147,12 @@ func fromCty(v cty.Value, depth int) Expr {
 	return fromJSON(ctyjson.SimpleJSONValue{Value: v}, depth)
 }
 
-func fromJSON(value any, depth int) Expr {
-	text, err := json.Marshal(value)
-	if errors.Is(err, errExprInStruct) {
-		return Expr{err: errExprInStruct}
-	} else if err != nil {
-		return Expr{err: err}
-	}
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
-	var plain any
-	if err := decoder.Decode(&plain); err != nil {
-		return Expr{err: err}
-	}
-	return nested(plain, depth)
-}
-
 func literal(s string) Expr {
 	text, err := quote(s)
 	return Expr{text: text, err: err}
 }
 
-func quote(s string) (string, error) { return `"` + escape(s) + `"`, checkUTF8(s) }
+func quote(s string) (string, error) { return `"` + escape(s) + `"`, checkText(s) }
 
 // escape spells s for the inside of a quoted template. A $ or % that could begin a sequence
 // is written by its code point: unlike doubling it, that holds whatever stands beside it.
@@ -192,7 +177,10 @@ func escape(s string) string {
 	return out.String()
 }
 
-func checkUTF8(s string) error {
+func checkText(s string) error {
+	if strings.Contains(s, formatted) {
+		return errFormatted
+	}
 	if !utf8.ValidString(s) {
 		return errors.New("a string is not UTF-8; encode binary data in base64")
 	}

@@ -2,6 +2,7 @@ package stack_test
 
 import (
 	"encoding/json"
+	"math/big"
 	"math/rand/v2"
 	"net/netip"
 	"strings"
@@ -94,6 +95,11 @@ func TestValues(t *testing.T) {
 		{[]any{[]string(nil), map[colour]int(nil), [1]int{7}}, `[[],{},[7]]`},
 		{[]any{90 * time.Second, netip.MustParsePrefix("10.0.0.0/8")}, `["1m30s","10.0.0.0/8"]`},
 		{[]record{{Name: "${a}"}, {"b", 1<<53 + 1}}, `[{"name":"${a}"},{"name":"b","ttl":9007199254740993}]`},
+		{&struct {
+			N big.Int
+			V cty.Value `json:",omitzero"`
+		}{N: *big.NewInt(5)}, `{"N":5}`},
+		{stack.HCL(`[for s in [{k = "a"}] : {$1 = 1, $2.k = 2, $3 : 3}]`, stack.HCL("s.k"), stack.HCL(`{k = "b"}`), "c"), `[{"a":1,"b":2,"c":3}]`},
 		{json.RawMessage(`{"a":[1]}`), `{"a":[1]}`},
 		{cty.MapVal(map[string]cty.Value{"%{k}": cty.ListVal([]cty.Value{cty.StringVal("${v}"), cty.NullVal(cty.String)})}), `{"%{k}":["${v}",null]}`},
 		{stack.HCL("$1 * $2 - $1", -2, stack.HCL("1 + 2")), `-4`},
