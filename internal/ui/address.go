@@ -1,6 +1,10 @@
 package ui
 
-import "strings"
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
 
 // step is one name of an address, with its key: `web` and `["a"]`.
 type step struct{ name, key string }
@@ -45,6 +49,17 @@ func joinSteps(steps []step) string {
 		parts[i] = s.name + s.key
 	}
 	return strings.Join(parts, ".")
+}
+
+// compareAddresses orders addresses as a plan does, with [2] before [10].
+func compareAddresses(a, b string) int {
+	return slices.CompareFunc(splitAddress(a), splitAddress(b), func(x, y step) int {
+		longer := 0
+		if !strings.HasPrefix(x.key, `["`) && !strings.HasPrefix(y.key, `["`) {
+			longer = cmp.Compare(len(x.key), len(y.key))
+		}
+		return cmp.Or(cmp.Compare(x.name, y.name), longer, cmp.Compare(x.key, y.key))
+	})
 }
 
 // withoutKeys gives the address of an instance's block.

@@ -108,7 +108,7 @@ func (p *page) diagnostic(d corbel.Diagnostic) {
 	p.line(p.paint(bold+";"+c, label+":"), " ", p.paint(bold, Text(d.Summary)))
 	p.gap()
 	if len(d.Addresses) > 0 {
-		with := "with " + listed(d.Addresses)
+		with := "with " + listed(slices.SortedFunc(slices.Values(d.Addresses), compareAddresses))
 		if d.Range != nil {
 			with += ","
 		}

@@ -31,8 +31,9 @@ func (s *screen) around(queue []chunk, p *progress, now time.Time, hidden bool) 
 	width, height = cmp.Or(max(width, 0), 80), cmp.Or(max(height, 0), 24)
 	var frame []row
 	if !hidden && !p.idle() {
-		// The last column and the last row stay free, or the terminal would wrap and scroll.
-		frame = p.frame(width-1, min(height-1, tallestFrame), now)
+		// The last column and the last row stay free, or the terminal would wrap and scroll. So does
+		// the first row: tmux takes erasing from there for a clear, and moves the frame to its history.
+		frame = p.frame(width-1, min(max(height-2, 0), tallestFrame), now)
 	}
 	if len(queue) == 0 && slices.Equal(frame, s.drawn) {
 		return nil
@@ -106,19 +107,36 @@ func (p *progress) frame(width, height int, now time.Time) []row {
 func (p *progress) heading(width int, now time.Time) string {
 	elapsed := seconds(now.Sub(p.began).Truncate(time.Second))
 	if !p.applying {
-		return fmt.Sprintf("Planning: %d read, %s", p.done, elapsed)
+		return firstToFit(width, fmt.Sprintf("Planning: %d read, %s", p.done, elapsed), fmt.Sprintf("%d read", p.done))
 	}
 	total := max(p.total, p.done+p.failed, 1)
-	text := fmt.Sprintf("%d of %d done, %d running", p.done, total, len(p.calls))
+	failed := ""
 	if p.failed > 0 {
-		text += fmt.Sprintf(", %d failed", p.failed)
+		failed = fmt.Sprintf(", %d failed", p.failed)
 	}
 	bar := ""
 	if length := min(20, width-60); length >= 5 {
 		full := length * (p.done + p.failed) / total
 		bar = "[" + strings.Repeat("#", full) + strings.Repeat("-", length-full) + "] "
 	}
-	return fmt.Sprintf("Round %d %s%s, %s", p.round, bar, text, elapsed)
+	done, running := fmt.Sprintf("%d/%d done", p.done, total), fmt.Sprintf(", %d running", len(p.calls))
+	return firstToFit(width,
+		fmt.Sprintf("Round %d %s%d of %d done%s%s, %s", p.round, bar, p.done, total, running, failed, elapsed),
+		fmt.Sprintf("Round %d: %s%s%s, %s", p.round, done, running, failed, elapsed),
+		fmt.Sprintf("Round %d: %s%s, %s", p.round, done, failed, elapsed),
+		done+failed+", "+elapsed,
+		done+failed,
+		done)
+}
+
+// firstToFit lets a narrow terminal lose whole parts, since a number cut short reads as another.
+func firstToFit(width int, texts ...string) string {
+	for _, text := range texts {
+		if len(text) <= width {
+			return text
+		}
+	}
+	return ""
 }
 
 func (w *wait) rows(width int, now time.Time) []row {

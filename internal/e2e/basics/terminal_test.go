@@ -5,6 +5,7 @@ package basics
 import (
 	"io"
 	"os"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -24,8 +25,13 @@ type terminal struct {
 }
 
 func onTerminal(t *testing.T, p *e2e.Project, args ...string) *terminal {
+	return onTerminalOf(t, p, pty.Winsize{}, args...)
+}
+
+func onTerminalOf(t *testing.T, p *e2e.Project, size pty.Winsize, args ...string) *terminal {
 	keyboard, tty, err := pty.Open()
 	check(t, err)
+	check(t, pty.Setsize(keyboard, &size))
 	screen, err := os.Create(p.Path("screen"))
 	check(t, err)
 	t.Cleanup(func() { keyboard.Close(); tty.Close(); screen.Close() })
@@ -108,5 +114,41 @@ func TestTheConsoleSurvivesAMistake(t *testing.T) {
 	s.await("42")
 	s.Until("the next prompt", func() bool { return strings.HasSuffix(s.screen(), "> ") })
 	s.press("\x04")
+	s.Wait().OK()
+}
+
+// frames finds what was drawn between one erasing and the next.
+var frames = regexp.MustCompile(`\x1b\[\d+A\x1b\[J([^\x1b]*)\r`)
+
+// awaitFrame waits for a frame with ten calls running that takes exactly so many rows and columns.
+func (s *terminal) awaitFrame(rows, columns int) {
+	s.t.Helper()
+	s.Until("a frame fits the terminal", func() bool {
+		plain := regexp.MustCompile(`\x1b\[[\d;]*m`).ReplaceAllString(s.screen(), "")
+		for _, frame := range frames.FindAllStringSubmatch(plain, -1) {
+			lines, widest := strings.Split(strings.TrimSuffix(frame[1], "\r\n"), "\r\n"), 0
+			for _, line := range lines {
+				widest = max(widest, len(line))
+			}
+			if len(lines) == rows && widest == columns && strings.Contains(frame[1], "10 running") {
+				return true
+			}
+		}
+		return false
+	})
+}
+
+func TestTheLiveFrameFollowsTheTerminalsSize(t *testing.T) {
+	t.Parallel()
+	p := e2e.New(t, map[string]string{"main.tf": `
+resource "terraform_data" "a" {
+  count = 10
+  provisioner "local-exec" { command = "until [ -e go ]; do sleep 0.1; done" }
+}`})
+	s := onTerminalOf(t, p, pty.Winsize{Rows: 13, Cols: 80}, "apply", "-auto-approve")
+	s.awaitFrame(11, 79)
+	check(t, pty.Setsize(s.keyboard, &pty.Winsize{Rows: 8, Cols: 40}))
+	s.awaitFrame(6, 39)
+	p.Write("go", "")
 	s.Wait().OK()
 }
