@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// WriteMarkdown writes the plan for a pull request. What matters most comes
-// first, since a host may cut a long comment short.
+// WriteMarkdown writes the plan for a pull request. One that is too long for
+// a comment is abridged, and says so.
 //
 // Users' text stands only in a fence that it cannot close, or escaped in a
 // <code> element of an HTML block, where Markdown has no meaning.
@@ -24,32 +24,73 @@ func (p *Plan) WriteMarkdown(w io.Writer) error {
 	if rest := p.remainder(); rest != "" {
 		out.paragraph("**" + rest + "**")
 	}
-	out.fenced("text", func(inner *page) {
-		inner.Width = 100
-		inner.notes(p)
-	})
-	for _, c := range p.changes {
-		name, rest := c.title()
-		if c.action == same && c.importing == nil {
-			rest = "has moved to " + htmlCode(Text(c.Address))
-		}
-		destroys := strings.Contains(string(c.action), string(removed))
-		if destroys {
-			rest = "<b>" + rest + "</b>"
-		}
-		out.details(htmlCode(name)+" "+rest, destroys, func(inner *page) { inner.change(c) })
+	entries, size := p.entries(), out.Len()
+	for _, e := range entries {
+		size += len(e.full)
 	}
-	if len(p.outputs) > 0 {
-		out.details("Changes to outputs", true, func(inner *page) { inner.outputChanges(p.outputs) })
+	if size > longestComment {
+		out.abridged(entries)
+		return out.flush(w)
 	}
-	if drift := p.shownDrift(); len(drift) > 0 {
-		out.details(count(len(drift), "object")+" changed outside of Corbel", p.extras.Mode == refreshMode, func(inner *page) {
-			for _, c := range drift {
-				inner.drift(c)
-			}
-		})
+	for _, e := range entries {
+		out.put(e.full)
 	}
 	return out.flush(w)
+}
+
+// entries returns the Markdown under the totals, in order.
+func (p *Plan) entries() (all []*entry) {
+	section := func(name string, write func(*page)) {
+		out := &page{}
+		if write(out); out.Len() > 0 {
+			all = append(all, &entry{full: out.String(), section: name})
+		}
+	}
+	section("the notes on deferrals, prerequisites and moves", func(out *page) {
+		out.fenced("text", func(inner *page) {
+			inner.Width = 100
+			inner.notes(p)
+		})
+	})
+	// The notes list these too, but may be left out.
+	for _, object := range p.lost() {
+		all = append(all, &entry{name: "- " + object.String() + " is lost with its server\n", destroys: true})
+	}
+	for _, c := range p.changes {
+		all = append(all, c.entry())
+	}
+	if len(p.outputs) > 0 {
+		section("the changes to outputs", func(out *page) {
+			out.details("Changes to outputs", true, func(inner *page) { inner.outputChanges(p.outputs) })
+		})
+	}
+	if drift := p.shownDrift(); len(drift) > 0 {
+		title := count(len(drift), "object") + " changed outside of Corbel"
+		section(title, func(out *page) {
+			out.details(title, p.extras.Mode == refreshMode, func(inner *page) {
+				for _, c := range drift {
+					inner.drift(c)
+				}
+			})
+		})
+	}
+	return all
+}
+
+func (c *change) entry() *entry {
+	name, rest := c.title()
+	line, full := &page{margin: firstColumn}, &page{}
+	line.start(0, c.action)
+	line.line(name, " ", rest)
+	if c.action == same && c.importing == nil {
+		rest = "has moved to " + htmlCode(Text(c.Address))
+	}
+	destroys := strings.Contains(string(c.action), string(removed))
+	if destroys {
+		rest = "<b>" + rest + "</b>"
+	}
+	full.details(htmlCode(name)+" "+rest, destroys, func(inner *page) { inner.change(c) })
+	return &entry{full: full.String(), name: line.String(), destroys: destroys}
 }
 
 func htmlCode(text string) string { return "<code>" + html.EscapeString(text) + "</code>" }
