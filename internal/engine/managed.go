@@ -1,10 +1,7 @@
 package engine
 
 import (
-	"maps"
 	"slices"
-
-	"github.com/zclconf/go-cty/cty"
 
 	"github.com/corbel-iac/corbel/internal/eval"
 	"github.com/corbel-iac/corbel/internal/plan"
@@ -165,8 +162,11 @@ func (r *round) decide(c *candidate, l loaded, watches []eval.Watch) (*plan.Chan
 	change.Recheck = change.Action == plan.NoOp && max(before, after) == eval.Unknown
 	r.noteWrites(c, change)
 	r.noteNames(c.resource, change)
-	if change.Action == plan.Update || change.Action == plan.Replace {
-		change.Causes = append(change.Causes, causes(c.scope, change)...)
+	switch change.Action {
+	case plan.Update, plan.Replace:
+		change.Causes = append(change.Causes, r.editCauses(c, change)...)
+	case plan.Create:
+		change.Causes = r.membershipCauses(change)
 	}
 	if change.Action == plan.Create || change.Action == plan.Replace {
 		r.notePrerequisites(c.resource, change)
@@ -212,19 +212,4 @@ func (r *round) chooseAction(c *candidate, o *object, change *plan.Change, watch
 	}
 	change.Harmless = change.Action == plan.Update && c.kind.rules.HarmlessReplace(c.typeName)
 	return nil
-}
-
-// causes links the arguments that change to the changing instances that they read.
-func causes(scope *eval.Scope, c *plan.Change) (found []plan.Cause) {
-	if len(scope.Changing) == 0 {
-		return nil
-	}
-	arguments := scope.Arguments()
-	for _, name := range slices.Sorted(maps.Keys(arguments)) {
-		path := cty.GetAttrPath(name)
-		if reads := storable(arguments[name].Changing); len(reads) > 0 && !same(valueAt(c.Before, path), valueAt(c.After, path)) {
-			found = append(found, plan.Cause{Argument: name, Reads: reads})
-		}
-	}
-	return found
 }

@@ -56,6 +56,7 @@ type notes struct {
 	Provider      string      `json:"provider,omitempty"`
 	Harmless      bool        `json:"harmless,omitempty"`
 	Causes        []cause     `json:"causes,omitempty"`
+	OtherCauses   []cause     `json:"other_causes,omitempty"`
 }
 
 type move struct {
@@ -64,8 +65,13 @@ type move struct {
 }
 
 type cause struct {
-	Argument string   `json:"argument"`
-	Reads    []string `json:"reads,omitempty"`
+	Argument string    `json:"argument,omitempty"`
+	Module   string    `json:"module,omitempty"`
+	Reads    []string  `json:"reads,omitempty"`
+	Changed  []string  `json:"changed,omitempty"`
+	Calls    []string  `json:"calls,omitempty"`
+	Inputs   []string  `json:"inputs,omitempty"`
+	Rest     plan.Rest `json:"rest,omitempty"`
 }
 
 func newExtension(p *plan.Plan) extension {
@@ -98,7 +104,12 @@ func notesOn(c *plan.Change) notes {
 		n.StandsInFor, n.Provider = c.StandsInFor.Short(), c.Provider.Short()
 	}
 	for _, why := range c.Causes {
-		n.Causes = append(n.Causes, cause{why.Argument, selectors(why.Reads)})
+		// A reader of "causes" may count on an argument of the resource, and on "reads".
+		list := &n.OtherCauses
+		if len(why.Reads) > 0 && why.Module == "" && why.Argument != "" {
+			list = &n.Causes
+		}
+		*list = append(*list, cause{why.Argument, why.Module, selectors(why.Reads), selectors(why.Changed), why.Calls, why.Inputs, why.Rest})
 	}
 	return n
 }

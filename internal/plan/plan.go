@@ -133,15 +133,36 @@ type Change struct {
 	StandsInFor addr.ProviderConfig
 	// Harmless is set on an update that may become a replacement and lose nothing.
 	Harmless bool
-	// Causes says what made the object change: the changing instances that it reads.
+	// Causes says what made the object change, as far as that lies outside its own block.
 	Causes []Cause
 }
 
-// Cause links an argument to what it reads that is changing.
+// Cause links an argument that changes to where the difference comes from.
 type Cause struct {
+	// Argument is empty if a data source waits for something that none of its arguments reads.
 	Argument string
-	Reads    []addr.Dep
+	// Module is set if Argument is that of a module call around the object.
+	Module string
+	// Reads is what the plan changes in a part that the argument reads.
+	Reads []addr.Dep
+	// Changed is what differs from the state in such a part already: drift, or a data source's result.
+	Changed []addr.Dep
+	// Calls names the functions whose result differs in every run.
+	Calls []string
+	// Inputs names root variables and data sources that it reads. They are not known to differ.
+	Inputs []string
+	// Rest says whether the argument would change without Reads, Changed and Calls, if it has any.
+	Rest Rest
 }
+
+// Rest is what is known of the part of a change that its Cause leaves unexplained.
+type Rest string
+
+// The kinds of Rest. The zero value means that there is no sign of any.
+const (
+	RestDiffers   Rest = "differs"
+	RestMayDiffer Rest = "may_differ"
+)
 
 // Import says how an existing object was found. The object itself is in Plan.Prior.
 type Import struct {

@@ -43,7 +43,12 @@ type storedImport struct {
 
 type storedCause struct {
 	Argument string     `json:"argument"`
+	Module   string     `json:"module,omitempty"`
 	Reads    []addr.Dep `json:"reads,omitempty"`
+	Changed  []addr.Dep `json:"changed,omitempty"`
+	Calls    []string   `json:"calls,omitempty"`
+	Inputs   []string   `json:"inputs,omitempty"`
+	Rest     plan.Rest  `json:"rest,omitempty"`
 }
 
 func (e *encoder) change(c *plan.Change) storedChange {

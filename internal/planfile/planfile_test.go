@@ -91,6 +91,9 @@ func diff(want, got *File) string {
 func TestEveryFieldRoundTrips(t *testing.T) {
 	f := sample()
 	p := f.Plan
+	// These fields are younger than testdata/v1.json.
+	cause := &p.Changes[0].Causes[0]
+	cause.Module, cause.Changed, cause.Calls, cause.Inputs, cause.Rest = "module.m", cause.Reads, []string{"uuid"}, []string{"var.v"}, plan.RestDiffers
 	for _, part := range []any{f.Binding, *p, p.Request, *p.Changes[0], *p.Changes[0].Import, p.Changes[0].Causes[0], *p.Outputs["o"]} {
 		for field, v := range reflect.ValueOf(part).Fields() {
 			if v.IsZero() {

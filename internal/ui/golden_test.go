@@ -121,7 +121,7 @@ func TestWhy(t *testing.T) {
 	edits, rounds := loadPlan(t, "edits/plan.json"), loadPlan(t, "rounds.json")
 	for _, c := range edits.changes {
 		if c.Address == "terraform_data.reader" {
-			c.extras.Causes = []cause{{"input", []string{"random_pet.name"}}}
+			c.extras.Causes = []cause{{Argument: "input", Reads: []string{"random_pet.name"}}}
 		}
 	}
 	golden(t, "why.txt", func(w io.Writer) error {

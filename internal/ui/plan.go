@@ -20,6 +20,8 @@ type Plan struct {
 	read    map[string][]string
 	outputs []output
 	extras  planExtras
+	// wholeJSON, which may be nil, gives the plan with its no-ops.
+	wholeJSON func() ([]byte, error)
 }
 
 // planExtras is the "corbel" key that docs/json.md specifies.
@@ -75,7 +77,10 @@ type changeExtras struct {
 	StandIn     string      `json:"provider,omitempty"`
 	Harmless    bool        `json:"harmless,omitempty"`
 	Causes      []cause     `json:"causes,omitempty"`
+	OtherCauses []cause     `json:"other_causes,omitempty"`
 }
+
+func (e changeExtras) causes() []cause { return slices.Concat(e.Causes, e.OtherCauses) }
 
 type move struct {
 	From string `json:"from"`
@@ -84,8 +89,15 @@ type move struct {
 
 type cause struct {
 	Argument string   `json:"argument"`
+	Module   string   `json:"module,omitempty"`
 	Reads    []string `json:"reads"`
+	Changed  []string `json:"changed,omitempty"`
+	Calls    []string `json:"calls,omitempty"`
+	Inputs   []string `json:"inputs,omitempty"`
+	Rest     string   `json:"rest,omitempty"`
 }
+
+func (c cause) differs() bool { return len(c.Reads)+len(c.Changed)+len(c.Calls) > 0 }
 
 type importing struct {
 	ID       string          `json:"id,omitempty"`
@@ -139,7 +151,12 @@ func ReadPlan(p *corbel.Plan) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	return parsePlan(text, p.Schemas())
+	plan, err := parsePlan(text, p.Schemas())
+	if err != nil {
+		return nil, err
+	}
+	plan.wholeJSON = p.JSON
+	return plan, nil
 }
 
 func parsePlan(text []byte, schemas *tfjson.ProviderSchemas) (*Plan, error) {

@@ -108,7 +108,7 @@ func (g generator) plan(t *testing.T, address string, schemas *tfjson.ProviderSc
 			"prerequisites": []prerequisite{{g.text(), g.text(), g.text(), list}},
 			"changes": []fields{{
 				"address": address, "deposed": c["deposed"], "pending": list, "stands_in_for": g.text(), "provider": g.text(),
-				"suggested_move": move{g.text(), g.text()}, "causes": []cause{{g.text(), list}},
+				"suggested_move": move{g.text(), g.text()}, "causes": []cause{{Argument: g.text(), Reads: list, Changed: list, Calls: list, Inputs: list}},
 			}},
 		},
 	})

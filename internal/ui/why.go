@@ -1,7 +1,6 @@
 package ui
 
 import (
-	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -11,12 +10,9 @@ import (
 // what they read back to the edit or the drift behind it. It is an error if the
 // plan neither changes nor defers anything there.
 func (p *Plan) WriteWhy(w io.Writer, style Style, address string) error {
-	if kind, _, _ := strings.Cut(address, "."); kind == "output" || kind == "var" || kind == "local" {
-		return fmt.Errorf("%s is not a resource or a module: ask about one that reads it, or that it reads", Text(address))
-	}
 	t := newTrace(p, style)
-	if t.follow(address); len(t.queue) == 0 {
-		return fmt.Errorf("the plan does not change %s: it is up to date, or is not in the configuration or the state", Text(address))
+	if err := t.ask(address); err != nil {
+		return err
 	}
 	asked := len(t.queue)
 	for i := 0; i < len(t.queue); i++ {
@@ -40,11 +36,13 @@ type trace struct {
 	// under holds the subjects that each address takes in, until it is followed.
 	under map[string][]*subject
 	// wholes holds the deferrals whose instances are not known yet.
-	wholes  map[string]*subject
+	wholes map[string]*subject
+	// outside holds, like under, the drift that a cause may name.
+	outside map[string][]*subject
 	queue   []*subject
 	origins []string
-	// readDrift is drift that the plan reads and leaves as it is.
-	readDrift []string
+	// said counts the reasons given so far.
+	said int
 }
 
 type subject struct {
@@ -53,7 +51,10 @@ type subject struct {
 }
 
 func newTrace(p *Plan, style Style) *trace {
-	t := &trace{page: page{Style: style}, plan: p, drifted: indexChanges(p.drift), under: map[string][]*subject{}, wholes: map[string]*subject{}}
+	t := &trace{
+		page: page{Style: style}, plan: p, drifted: indexChanges(p.drift),
+		under: map[string][]*subject{}, wholes: map[string]*subject{}, outside: map[string][]*subject{},
+	}
 	add := func(address string, explain func()) *subject {
 		s := &subject{explain: explain}
 		for scope := range scopes(address) {
@@ -69,10 +70,10 @@ func newTrace(p *Plan, style Style) *trace {
 			t.wholes[d.Address] = s
 		}
 	}
-	planned := indexChanges(p.changes)
-	for _, d := range p.shownDrift() {
-		if planned[d.objectRef] == nil {
-			t.readDrift = append(t.readDrift, d.Address)
+	for _, d := range p.drift {
+		s := &subject{explain: func() { t.explainDrift(d) }}
+		for scope := range scopes(d.Address) {
+			t.outside[scope] = append(t.outside[scope], s)
 		}
 	}
 	return t
@@ -87,15 +88,32 @@ func (t *trace) follow(addresses ...string) {
 				found = append(found, t.wholes[scope])
 			}
 		}
-		for _, s := range found {
-			if s != nil && !s.queued {
-				s.queued, t.queue = true, append(t.queue, s)
-			}
+		t.enqueue(found)
+	}
+}
+
+// followChanged queues what differed from the state before the plan did anything.
+func (t *trace) followChanged(addresses []string) {
+	for _, address := range addresses {
+		found, seen := t.outside[address]
+		if steps := splitAddress(address); !seen && len(steps) > moduleSteps(steps) && steps[moduleSteps(steps)].name == "data" {
+			found = []*subject{{explain: func() { t.explainResult(address) }}}
+		}
+		t.outside[address] = nil
+		t.enqueue(found)
+	}
+}
+
+func (t *trace) enqueue(subjects []*subject) {
+	for _, s := range subjects {
+		if s != nil && !s.queued {
+			s.queued, t.queue = true, append(t.queue, s)
 		}
 	}
 }
 
 func (t *trace) say(text string) {
+	t.said++
 	for i, line := range wrap(Text(text), t.Width-4) {
 		if i == 0 {
 			t.line("  - ", line)
@@ -113,11 +131,15 @@ func (t *trace) origin(name, text string) {
 
 func (t *trace) explainDeferral(d deferral) {
 	t.line(t.paint(bold, Text(d.Address)), " cannot be planned yet")
-	if len(d.Awaits) == 0 {
-		t.origin(Text(d.Address), d.why())
-	} else {
+	switch held := d.heldBy(); {
+	case len(d.Awaits) > 0:
 		t.say(d.why())
 		t.say("it waits for " + listed(d.Awaits))
+	case held != "":
+		t.say(d.why())
+		t.follow(held)
+	default:
+		t.origin(Text(d.Address), d.why())
 	}
 	if d.Lost {
 		t.say("it is lost with its server, which this plan replaces")
@@ -125,36 +147,93 @@ func (t *trace) explainDeferral(d deferral) {
 	t.follow(d.Awaits...)
 }
 
+// heldBy returns the deferred address that d only depends on, or nothing. The plan has it in the detail alone.
+func (d deferral) heldBy() string {
+	rest, ok := strings.CutPrefix(d.Detail, "it depends on ")
+	if end := strings.LastIndex(rest, ", which is "); ok && end > 0 {
+		return rest[:end]
+	}
+	return ""
+}
+
+func (t *trace) explainResult(address string) {
+	t.line(t.paint(bold, Text(address)), " has been read again")
+	t.origin(Text(address), "its result differs from the one in the state")
+}
+
+func (t *trace) explainDrift(d *change) {
+	t.line(t.paint(bold, d.String()), " has drifted")
+	if d.action == removed {
+		t.origin(d.String(), "it was deleted outside of Corbel")
+		return
+	}
+	names := d.drifted()
+	read := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !slices.Contains(t.plan.read[d.Address], name) })
+	if len(read) > 0 && !slices.Contains(t.plan.read[d.Address], "") {
+		names = read
+	}
+	for _, name := range names {
+		t.origin(d.String(), attributeName(name)+" was changed outside of Corbel"+brief(d.values.field(name)))
+	}
+	if len(names) == 0 {
+		t.origin(d.String(), "its provider now gives an empty value for a null one, or the reverse")
+	}
+}
+
 func (t *trace) explainChange(c *change) {
 	name, rest := c.title()
 	t.line(t.paint(bold, name), " ", rest)
+	said := t.said
 	for _, remark := range c.remarks() {
 		if remark == c.because() && c.action == removed {
-			t.origin(name, remark)
+			t.explainMembership(c, remark)
 		} else {
 			t.say(remark)
 		}
 	}
-	if text := t.ownCause(c); text != "" {
+	if text := t.ownCause(c); text != "" && c.action == added {
+		t.explainMembership(c, text)
+	} else if text != "" {
 		t.origin(name, text)
 	}
-	edited := c.values.before != nil && c.values.after != nil
-	explained := map[string]bool{}
-	for _, cause := range c.extras.Causes {
-		f := c.values.field(cause.Argument)
-		// An argument that stays as it is explains nothing, whatever it reads.
-		if _, declared := c.values.shape.attributes[f.name]; edited && declared && !f.shape.writeOnly && f.symbol() == same {
-			continue
+	if c.action == reading {
+		for _, why := range c.extras.causes() {
+			t.explainRead(c, why)
 		}
-		explained[f.name] = true
-		t.say(argument(f) + " reads " + listed(cause.Reads))
-		if c.action != added {
-			t.follow(cause.Reads...)
-		}
+	} else if c.values.before != nil && c.values.after != nil {
+		t.explainArguments(c)
 	}
-	if edited {
-		t.explainArguments(c, explained)
+	if t.said == said {
+		t.origin(name, "its provider plans this, and no argument is known to change")
 	}
+}
+
+func (t *trace) explainRead(c *change, why cause) {
+	if why.Argument != "" {
+		t.explainCause(c, attributeName(why.Argument), why)
+		return
+	}
+	t.say("it waits for " + listed(why.Reads))
+	t.follow(why.Reads...)
+}
+
+// explainMembership says why an object comes or goes, and what the count or for_each behind that reads.
+func (t *trace) explainMembership(c *change, text string) {
+	causes := c.extras.causes()
+	if len(causes) == 0 {
+		t.origin(c.String(), text)
+		return
+	}
+	why, argument := causes[0], causes[0].Argument
+	if why.Module != "" {
+		argument = "the " + argument + " of " + why.Module
+	}
+	if !why.differs() {
+		t.origin(c.String(), text+"; "+argument+" reads "+listed(why.Inputs))
+		return
+	}
+	t.say(text)
+	t.explainCause(c, argument, why)
 }
 
 // ownCause is what makes an object change apart from its arguments, or is empty.
@@ -175,58 +254,8 @@ func (t *trace) ownCause(c *change) string {
 		return `its create failed part-way, or it was marked with "corbel taint"`
 	case c.reason == "replace_by_request":
 		return "-replace names it"
-	case c.reason == "replace_by_triggers" && len(c.extras.Causes) == 0:
+	case c.reason == "replace_by_triggers" && !slices.ContainsFunc(c.extras.Causes, func(why cause) bool { return why.Argument == "replace_triggered_by" }):
 		return "something that its replace_triggered_by names is changing"
 	}
 	return ""
-}
-
-func (t *trace) explainArguments(c *change, explained map[string]bool) {
-	drift := t.drifted[c.objectRef]
-	var drifted []string
-	if drift != nil {
-		drifted = drift.drifted()
-	}
-	for _, f := range c.fields() {
-		switch {
-		case explained[f.name] || f.symbol() == same:
-		case f.resent:
-			t.origin(c.String(), argument(f)+" is pending since an update failed")
-		case f.shape.derived || f.after.is(unknownKind) && f.forced == nil:
-		case f.before.isEmpty() && f.after.isEmpty() && c.action != changed && f.forced == nil:
-		case slices.Contains(drifted, f.name):
-			t.origin(c.String(), argument(f)+" was changed outside of Corbel"+brief(drift.values.field(f.name)))
-		case f.after != nil && f.after.partial && f.forced == nil && len(explained) > 0:
-			t.say(argument(f) + " is not wholly known until apply")
-		default:
-			text := argument(f) + " was changed in the configuration or its inputs" + brief(f)
-			if len(t.readDrift) > 0 {
-				text += "; the plan also reads drift in " + listed(t.readDrift)
-			}
-			t.origin(c.String(), text)
-		}
-	}
-}
-
-func argument(f delta) string {
-	if f.forced != nil {
-		return attributeName(f.name) + " (forces replacement)"
-	}
-	return attributeName(f.name)
-}
-
-// brief gives a delta after a colon, if it is short and not a secret.
-func brief(d delta) string {
-	const widest = 80
-	p := &page{}
-	if d.before == nil {
-		d.before = &value{}
-	} else if d.after == nil {
-		d.after = &value{}
-	}
-	differ{page: p}.value(d, 0, "", "")
-	if d.masked() || p.Len() > widest || strings.Contains(p.String(), "\n") {
-		return ""
-	}
-	return ": " + p.String()
 }

@@ -1,0 +1,110 @@
+package ui
+
+import (
+	"slices"
+	"strings"
+)
+
+// explainArguments says what changes each argument of an object that is there before and after.
+func (t *trace) explainArguments(c *change) {
+	causes := map[string]cause{}
+	for _, why := range c.extras.causes() {
+		causes[why.Argument] = why
+	}
+	if trigger, ok := causes["replace_triggered_by"]; ok {
+		t.explainCause(c, trigger.Argument, trigger)
+	}
+	fields := slices.DeleteFunc(c.fields(), func(f delta) bool { return f.symbol() == same })
+	for _, f := range fields {
+		t.explainCause(c, argument(f), causes[f.name])
+		t.explainRest(c, f, causes[f.name])
+	}
+}
+
+// explainCause names and follows what is known to differ.
+func (t *trace) explainCause(c *change, argument string, why cause) {
+	if reads := slices.Concat(why.Reads, why.Changed); len(reads) > 0 {
+		t.say(argument + " reads " + listed(reads))
+		t.follow(why.Reads...)
+		t.followChanged(why.Changed)
+	}
+	for _, function := range why.Calls {
+		t.origin(c.String(), argument+" comes from "+function+"(), whose result differs in every run")
+	}
+}
+
+// explainRest accounts for the part of an argument's change that its cause does not.
+func (t *trace) explainRest(c *change, f delta, why cause) {
+	name, edit := c.String(), "changed in the configuration or its inputs"
+	if len(why.Inputs) > 0 {
+		edit += " (" + listed(why.Inputs) + ")"
+	}
+	drift := t.drifted[c.objectRef]
+	switch {
+	case f.resent:
+		t.origin(name, argument(f)+" is pending since an update failed")
+	case f.shape.derived || !why.differs() && f.after.is(unknownKind) && f.forced == nil:
+	case f.before.isEmpty() && f.after.isEmpty() && c.action != changed && f.forced == nil:
+	case drift != nil && slices.Contains(drift.drifted(), f.name):
+		undone := drift.values.field(f.name)
+		t.origin(name, argument(f)+" was changed outside of Corbel"+brief(undone))
+		if undone.after = f.after; !why.differs() && len(knownEdits(undone, "")) > 0 {
+			t.origin(name, argument(f)+" does not go back to what the state has, so it may also have been "+edit)
+		}
+	case why.Rest == "differs":
+		t.origin(name, argument(f)+" was also "+edit+brief(f))
+	case why.Rest == "may_differ":
+		t.origin(name, argument(f)+" may also have been "+edit)
+	case why.differs():
+	case f.after != nil && f.after.partial && len(knownEdits(f, "")) == 0:
+		t.say(argument(f) + " is not wholly known until apply")
+	default:
+		t.origin(name, argument(f)+" was "+edit+brief(f))
+	}
+}
+
+func argument(f delta) string {
+	if f.forced != nil {
+		return attributeName(f.name) + " (forces replacement)"
+	}
+	return attributeName(f.name)
+}
+
+// knownEdits returns the smallest parts of d that get a known value, each named by its path after prefix.
+// It does not look into a secret, whose keys are secret too.
+func knownEdits(d delta, prefix string) (edits []delta) {
+	switch {
+	case d.symbol() == same || d.after.is(unknownKind):
+		return nil
+	case d.masked():
+	case d.before.is(objectKind) && d.after.is(objectKind):
+		for _, f := range d.fields() {
+			edits = append(edits, knownEdits(f, prefix+"."+attributeName(f.name))...)
+		}
+		return edits
+	case len(d.before.list()) == 1 && len(d.after.list()) == 1:
+		return knownEdits(d.element(match{0, 0}), prefix+"[0]")
+	}
+	d.name = strings.TrimPrefix(prefix, ".")
+	return []delta{d}
+}
+
+// brief gives a delta, or the one part of it that is edited, after a colon, if that is short and not a secret.
+func brief(d delta) string {
+	const widest = 80
+	p := &page{}
+	if edits := knownEdits(d, ""); len(edits) == 1 && edits[0].name != "" {
+		d = edits[0]
+		p.put(d.name, " = ")
+	}
+	if d.before == nil {
+		d.before = &value{}
+	} else if d.after == nil {
+		d.after = &value{}
+	}
+	differ{page: p}.value(d, 0, "", "")
+	if d.masked() || p.Len() > widest || strings.Contains(p.String(), "\n") {
+		return ""
+	}
+	return ": " + p.String()
+}
