@@ -87,6 +87,7 @@ type Evaluator struct {
 	builtins  *hcl.EvalContext
 	contexts  memo[*config.Module, *hcl.EvalContext]
 	imports   memo[addr.Block, *importSet]
+	past      cell[*Past]
 	instances atomic.Int64
 	refuse    sync.Once
 	refused   atomic.Bool

@@ -2,7 +2,6 @@ package eval
 
 import (
 	"iter"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -49,15 +48,9 @@ type readKey struct {
 	part string
 }
 
-var pastType = cty.Capsule("past", reflect.TypeFor[Past]())
-
-// Past returns the evaluator's one Past, which is a nameless cell of its root. The first h given is kept.
+// Past returns the evaluator's one Past. The first h given is kept.
 func (ev *Evaluator) Past(h History) *Past {
-	r := ev.root.values.get(valueKey{kind: moduleNode}, func() result {
-		return result{value: cty.CapsuleVal(pastType, &Past{root: ev.root, history: h})}
-	})
-	p, _ := r.value.EncapsulatedValue().(*Past)
-	return p
+	return ev.past.get(func() *Past { return &Past{root: ev.root, history: h} })
 }
 
 func (p *Past) was(a addr.Instance) (stored, refreshed cty.Value) {
