@@ -24,6 +24,9 @@ func (b *Block) Decode(body hcl.Body, ctx *hcl.EvalContext) (cty.Value, hcl.Diag
 type decoder struct {
 	ctx   *hcl.EvalContext
 	diags hcl.Diagnostics
+	// placeholder is set within a dynamic block whose for_each is unknown. HCL makes
+	// every argument there unknown, even one that is sure to be null.
+	placeholder bool
 }
 
 func (d *decoder) fail(at hcl.Range, summary, format string, args ...any) {
@@ -89,7 +92,9 @@ func conversionProblem(v cty.Value, want cty.Type, err error) string {
 }
 
 func (d *decoder) failComputed(at hcl.Range, name string) {
-	d.fail(at, "Value for unconfigurable attribute", "The provider decides the value of %q. Remove it from the configuration.", name)
+	if !d.placeholder {
+		d.fail(at, "Value for unconfigurable attribute", "The provider decides the value of %q. Remove it from the configuration.", name)
+	}
 }
 
 // setThoughComputed returns the name of a result that v gives a value to.
@@ -133,8 +138,11 @@ func (d *decoder) blocks(f *field, l *layout, blocks hcl.Blocks, parent hcl.Body
 	objects := make([]cty.Value, len(blocks))
 	var unknown []cty.Value
 	for i, block := range blocks {
+		u, ok := block.Body.(hcldec.UnknownBody)
+		outer, isUnknown := d.placeholder, ok && u.Unknown()
+		d.placeholder = outer || isUnknown
 		objects[i] = d.object(l, block.Body)
-		if u, ok := block.Body.(hcldec.UnknownBody); ok && u.Unknown() {
+		if d.placeholder = outer; isUnknown {
 			unknown = append(unknown, objects[i])
 		}
 	}

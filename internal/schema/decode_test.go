@@ -107,6 +107,7 @@ func TestDecode(t *testing.T) {
 		`dynamic "ingress" {; for_each = [7]; content { to = ingress.value }; }`:   `{ingress = [{from = null, to = 7}]}`,
 		`dynamic "ingress" {; for_each = []; content {}; }`:                        `{}`,
 		`set {}; dynamic "set" {; for_each = unknown; content { port = 1 }; }`:     `{set = unknown}`,
+		`dynamic "list" {; for_each = unknown; content { id = null }; }`:           `{list = unknown}`,
 		`dynamic "ingress" {; for_each = unknown; content { to = ingress.key }; }`: `{ingress = unknown}`,
 	} {
 		got, diags := legacy.Decode(body(t, src), scope)
