@@ -82,9 +82,9 @@ func follow(statements *statements, from addr.Instance) (Move, *hcl.Diagnostic) 
 // implied moves an instance to or from index 0 where count was added or
 // removed, unless a moved block deals with that block's keys.
 func implied(cfg *config.Config, statements *statements, i addr.Instance) addr.Instance {
-	rekey := func(key addr.Key, rep config.Repetition, b addr.Block) addr.Key {
+	rekey := func(key addr.Key, rep config.Repetition, b addr.Block, within []addr.Step) addr.Key {
 		switch {
-		case statements.rekeyed[b]:
+		case statements.rekeys(b, within):
 		case rep.Count != nil && key == addr.NoKey:
 			return addr.IntKey(0)
 		case rep.Count == nil && rep.ForEach == nil && key == addr.IntKey(0):
@@ -96,10 +96,10 @@ func implied(cfg *config.Config, statements *statements, i addr.Instance) addr.I
 	if r == nil {
 		return i
 	}
-	i.Key = rekey(i.Key, r.Repetition, r.Block())
 	steps := i.Module.Steps()
+	i.Key = rekey(i.Key, r.Repetition, r.Block(), steps)
 	for n, m := len(steps)-1, r.Module; n >= 0; n, m = n-1, m.Parent {
-		steps[n].Key = rekey(steps[n].Key, m.Call.Repetition, addr.Block{Module: m.Path})
+		steps[n].Key = rekey(steps[n].Key, m.Call.Repetition, addr.Block{Module: m.Path}, steps[:n])
 	}
 	i.Module = addr.ModuleInstanceOf(steps)
 	return i

@@ -22,7 +22,13 @@ type statement struct {
 type statements struct {
 	from map[origin][]*statement
 	// rekeyed holds the blocks whose keys a statement deals with.
-	rekeyed map[addr.Block]bool
+	rekeyed map[placedBlock]bool
+}
+
+// placedBlock is a block in those module instances whose last steps are the given ones.
+type placedBlock struct {
+	block addr.Block
+	steps addr.ModuleInstance
 }
 
 // origin is the block that a statement moves from, and the key if it names one.
@@ -47,13 +53,13 @@ func statementsOf(cfg *config.Config) (*statements, hcl.Diagnostics) {
 	}
 	// Where two match, the one that says more goes first.
 	slices.SortStableFunc(list, func(a, b *statement) int { return cmp.Compare(b.precision(), a.precision()) })
-	all := &statements{from: map[origin][]*statement{}, rekeyed: map[addr.Block]bool{}}
+	all := &statements{from: map[origin][]*statement{}, rekeyed: map[placedBlock]bool{}}
 	for n, s := range list {
 		s.rank = n
 		o := origin{s.block(s.From), lastKey(s.From)}
 		all.from[o] = append(all.from[o], s)
 		if s.keyed() {
-			all.rekeyed[s.block(s.From)], all.rekeyed[s.block(s.To)] = true, true
+			all.rekeyed[s.placed(s.From)], all.rekeyed[s.placed(s.To)] = true, true
 		}
 	}
 	return all, diags
@@ -115,6 +121,24 @@ func (s *statement) block(t addr.Target) addr.Block {
 		path = path.Child(step.Name)
 	}
 	return addr.Block{Module: path, Resource: t.Resource}
+}
+
+func (s *statement) placed(t addr.Target) placedBlock {
+	steps := t.Steps
+	if t.IsModule() {
+		steps = steps[:len(steps)-1]
+	}
+	return placedBlock{s.block(t), addr.ModuleInstanceOf(steps)}
+}
+
+// rekeys reports whether a statement deals with the keys of a block in one module instance.
+func (all *statements) rekeys(b addr.Block, within []addr.Step) bool {
+	for n := 0; n <= len(within) && len(all.rekeyed) > 0; n++ {
+		if all.rekeyed[placedBlock{b, addr.ModuleInstanceOf(within[n:])}] {
+			return true
+		}
+	}
+	return false
 }
 
 func (s *statement) precision() int {
