@@ -118,12 +118,35 @@ func (d *decoder) splitOverridden(decl *declaration, schema *hcl.BodySchema) (*h
 	content, rest := d.split(decl.Body, schema)
 	for _, block := range decl.overrides {
 		over, overRest := d.split(block.Body, schema)
-		if base, top := d.single(content, "lifecycle"), d.single(over, "lifecycle"); base != nil && top != nil {
-			top.Body = overriddenBody{base.Body, top.Body}
+		if top := d.single(over, "lifecycle"); top != nil {
+			top.Body = d.overriddenLifecycle(d.single(content, "lifecycle"), top.Body)
 		}
 		content, rest = overrideContent(content, over), overriddenBody{rest, overRest}
 	}
 	return content, rest
+}
+
+// overriddenLifecycle merges as the peers do. With them an override cannot add a trigger,
+// or make ignore_changes empty or less than all; doing so would plan changes that they do not.
+func (d *decoder) overriddenLifecycle(base *hcl.Block, over hcl.Body) hcl.Body {
+	const ignore, triggers = "ignore_changes", "replace_triggered_by"
+	below := hcl.EmptyBody()
+	if base != nil {
+		below = base.Body
+	}
+	old, _, _ := below.PartialContent(schemaOf([]string{ignore}))
+	given, _, _ := over.PartialContent(schemaOf([]string{ignore, triggers}))
+	var void []string
+	for name, attr := range given.Attributes {
+		list, diags := hcl.ExprList(attr.Expr)
+		first := old.Attributes[name]
+		if name == triggers || first != nil && !diags.HasErrors() && (len(list) == 0 || hcl.ExprAsKeyword(first.Expr) == "all") {
+			d.warnf(attr.NameRange, "Override has no effect", "As in Terraform and OpenTofu, an override file cannot change %s in this way. Edit the block itself.", name)
+			void = append(void, name)
+		}
+	}
+	_, over, _ = over.PartialContent(schemaOf(void))
+	return overriddenBody{below, over}
 }
 
 // schemaOf returns a schema of optional arguments and of blocks.
