@@ -18,6 +18,9 @@ import (
 type Config struct {
 	Root  *Module              // never nil, but incomplete after errors
 	Files map[string]*hcl.File // by the name used in ranges; empty if the folder has no configuration
+	// Unbound holds an error for each use of a provider that only a caller of the root module could
+	// pass. Such a configuration is valid, but must not be planned.
+	Unbound hcl.Diagnostics
 
 	secrets []hcl.Range
 }

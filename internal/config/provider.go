@@ -155,6 +155,11 @@ func (l *loader) bindProviders(m *Module) {
 
 func (l *loader) bind(m *Module, ref providerRef) ProviderBinding {
 	binding, ok := m.Bind(ref.ProviderName)
+	if r := m.Requirements[ref.Name]; !ok && m.Parent == nil && r != nil && slices.Contains(r.Aliases, ref.Alias) {
+		l.config.Unbound = append(l.config.Unbound, diagnostic(hcl.DiagError, ref.rng, "Provider configuration not present",
+			ref.String()+" is in configuration_aliases, so this module must be called by one that passes it. It can be validated alone, but not planned."))
+		return ProviderBinding{Addr: addr.ProviderConfig{Provider: r.Source, Alias: ref.Alias}}
+	}
 	if !ok {
 		var known []string
 		for name := range m.Providers {

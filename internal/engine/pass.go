@@ -34,7 +34,7 @@ type pass struct {
 // begin checks the references and settles the variables. It reports false after an error.
 func (e *Engine) begin(ctx context.Context, req plan.Request) bool {
 	// Addresses on the command line mean whole blocks' dependencies, as they do in Terraform.
-	if !e.link(req.Wide || len(req.Targets)+len(req.Excludes) > 0) {
+	if e.diags.addFor("", e.opts.Config.Unbound) || !e.link(req.Wide || len(req.Targets)+len(req.Excludes) > 0) {
 		return false
 	}
 	e.creds = (&pass{Engine: e, ctx: ctx}).findCredentials()

@@ -36,6 +36,15 @@ func decodeProvisioner(p *config.Provisioner, ctx *hcl.EvalContext) (provision.R
 	if diags.HasErrors() {
 		return req, fail(diags)
 	}
+	return req, nil
+}
+
+// prepareProvisioner is decodeProvisioner for one that is sure to have an instance, whose values must make sense.
+func prepareProvisioner(p *config.Provisioner, ctx *hcl.EvalContext) (provision.Request, *failure) {
+	req, f := decodeProvisioner(p, ctx)
+	if f != nil {
+		return req, f
+	}
 	if err := provision.Validate(p.Kind, req.Config, req.Connection); err != nil {
 		return req, fail(errorf(&p.Range, "Invalid "+p.Kind+" provisioner", "%s", err))
 	}
@@ -48,7 +57,7 @@ func (t *task) provision(provisioners []*config.Provisioner, onDestroy bool, ctx
 		if p.OnDestroy != onDestroy {
 			continue
 		}
-		req, f := decodeProvisioner(p, ctx)
+		req, f := prepareProvisioner(p, ctx)
 		if f != nil {
 			return f
 		}

@@ -27,16 +27,13 @@ func suggestion(d *hcl.Diagnostic) string {
 	}
 	switch d.Summary {
 	case "Unsupported attribute", "Missing map element", "Invalid index":
-		if container, name := failedStep(d); name != "" {
-			return eval.Suggest(name, keysOf(container))
-		}
+		return eval.Suggest(failedStep(d))
 	}
 	return ""
 }
 
-// failedStep returns the name that a traversal did not find, and the value that lacks it.
-// It returns no name if the value's keys may be secret.
-func failedStep(d *hcl.Diagnostic) (container cty.Value, name string) {
+// failedStep returns the name that a traversal did not find, and those that it could have, unless they may be secret.
+func failedStep(d *hcl.Diagnostic) (name string, known []string) {
 	var source hcl.Expression
 	var steps hcl.Traversal
 	switch e := d.Expression.(type) {
@@ -49,12 +46,7 @@ func failedStep(d *hcl.Diagnostic) (container cty.Value, name string) {
 	// The symbols of a for expression lose the mark of the collection that they come from.
 	inLoop := d.EvalContext.Parent() != nil && d.EvalContext.Parent().Variables != nil
 	if at < 0 || inLoop && secretInScope(d.EvalContext) {
-		return cty.NilVal, ""
-	}
-	container, diags := source.Value(d.EvalContext)
-	container, more := steps[:at].TraverseRel(container)
-	if diags.HasErrors() || more.HasErrors() || container.IsMarked() {
-		return cty.NilVal, ""
+		return "", nil
 	}
 	switch step := steps[at].(type) {
 	case hcl.TraverseAttr:
@@ -64,7 +56,39 @@ func failedStep(d *hcl.Diagnostic) (container cty.Value, name string) {
 			name = step.Key.AsString()
 		}
 	}
-	return container, name
+	container, diags := source.Value(d.EvalContext)
+	container, more := steps[:at].TraverseRel(container)
+	if _, splat := source.(*hclsyntax.AnonSymbolExpr); splat && name != "" {
+		return name, keysOfElements(d.EvalContext)
+	}
+	if name == "" || diags.HasErrors() || more.HasErrors() || container.IsMarked() {
+		return "", nil
+	}
+	return name, keysOf(container)
+}
+
+// keysOfElements stands in for the element of a splat, which HCL's error does not give:
+// it returns the keys of the first element of every sequence in scope.
+func keysOfElements(scope *hcl.EvalContext) (keys []string) {
+	var visit func(cty.Value)
+	visit = func(v cty.Value) {
+		if v.IsMarked() || !v.IsKnown() || v.IsNull() || !v.CanIterateElements() {
+			return
+		}
+		named := v.Type().IsObjectType() || v.Type().IsMapType()
+		for _, element := range v.Elements() {
+			if visit(element); !named {
+				if !element.IsMarked() {
+					keys = append(keys, keysOf(element)...)
+				}
+				return
+			}
+		}
+	}
+	for ; scope != nil; scope = scope.Parent() {
+		visit(cty.ObjectVal(scope.Variables))
+	}
+	return keys
 }
 
 func keysOf(v cty.Value) []string {

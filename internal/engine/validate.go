@@ -87,8 +87,12 @@ func (p *pass) validateBlock(i *eval.Instance, decode bool) (cty.Value, *failure
 		return value, halted
 	}
 	p.validateTriggers(i.Config, scope)
+	check := decodeProvisioner
+	if !decode || i.Config.Module.Parent == nil && i.Config.Repetition == (config.Repetition{}) {
+		check = prepareProvisioner
+	}
 	for _, provisioner := range i.Config.Provisioners {
-		_, f := decodeProvisioner(provisioner, scope.WithSelf(value))
+		_, f := check(provisioner, scope.WithSelf(value))
 		p.failed("", f)
 	}
 	if decode {

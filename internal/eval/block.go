@@ -146,6 +146,9 @@ func (c *call) outputs(names []string) result {
 			attrs := make(map[string]cty.Value, len(names))
 			for _, name := range names {
 				got := m.output(name)
+				if c.ev.opts.Phase == Validating { // a reader may have no instances, so no particular value may fail it
+					got.value = markedAs(c.config.Outputs[name], cty.DynamicVal)
+				}
 				attrs[name], traces = got.value, append(traces, got.Trace)
 			}
 			values[n] = cty.ObjectVal(attrs)

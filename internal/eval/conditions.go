@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -47,6 +48,9 @@ func (m *module) judge(c Check, conditions []*config.Condition, ctx *hcl.EvalCon
 	warn := c.Kind == "check" || m.ev.opts.Phase == Observing && c.Kind != "var"
 	for _, condition := range conditions {
 		status, diags := test(condition, ctx, summary)
+		if c.Kind == "resource" && m.ev.opts.Phase == Validating { // it may have no instance to be false of
+			diags = slices.DeleteFunc(diags, func(d *hcl.Diagnostic) bool { return d.Summary == summary })
+		}
 		for _, d := range diags {
 			c.Problems = append(c.Problems, d.Detail)
 			if warn {

@@ -51,6 +51,8 @@ type expansion struct {
 func (m *module) expand(n node, rep config.Repetition, name func() addr.Target) *expansion {
 	ev := m.ev
 	order, waits := m.dependsOn(ev.graph.refs[part{n, dependsOnRole}])
+	// A module's data sources wait for a change at any distance behind what it names.
+	waits = waits || n.kind == callNode && order.Upstream
 	ctx, read := m.scope(ev.graph.refs[part{n, repetitionRole}], repetition{})
 	x := &expansion{Trace: Join(m.trace, order, read), waits: waits || m.waits}
 	argument, expr, parse := "", hcl.Expression(nil), parseEnabled
@@ -67,6 +69,9 @@ func (m *module) expand(n node, rep config.Repetition, name func() addr.Target) 
 		ev.admit(1)
 	} else {
 		r := ev.value(expr, ctx, read)
+		if n.resource.Mode == addr.Ephemeral && x.kind == counted { // nothing of it is stored
+			r.value, _ = r.value.Unmark()
+		}
 		var problem string
 		x.items, x.known, problem = parse(r.value, ev.admit)
 		if problem != "" {

@@ -74,6 +74,8 @@ const (
 	repetitionRole
 	dependsOnRole
 	providerKeyRole
+	// selfRole is what a resource's provisioners and postconditions read of its own block.
+	selfRole
 )
 
 type importRefs struct {
@@ -272,17 +274,23 @@ func (g *Graph) addResource(r *config.Resource) {
 				f.exprs(step.Key)
 			}
 		}
-		circular := slices.ContainsFunc(f.refs, func(x *ref) bool { return x.resource == r.Addr })
+		isOwn := func(x *ref) bool { return x.resource == r.Addr }
+		circular := slices.ContainsFunc(f.refs, isOwn)
+		// Its own instances are told apart even where others' are not.
+		f.own = r.Addr
 		f.conditions(r.Postconditions)
 		for _, p := range r.Provisioners {
 			for _, body := range append([]hcl.Body{p.Body}, p.Connections...) {
 				f.body(body)
 			}
 		}
-		// What runs after the object exists may call it by its name as well as by self.
-		if !circular && r.Count == nil && r.ForEach == nil {
-			f.refs = slices.DeleteFunc(f.refs, func(x *ref) bool { return x.resource == r.Addr })
-		}
+		f.refs = slices.DeleteFunc(f.refs, func(x *ref) bool {
+			own := !circular && isOwn(x) && !slices.ContainsFunc(x.picks, func(p pick) bool { return slices.ContainsFunc(p.keyRefs, isOwn) })
+			if own {
+				g.refs[part{n, selfRole}] = append(g.refs[part{n, selfRole}], x)
+			}
+			return own
+		})
 	})
 	g.link(part{n, repetitionRole}, m, func(f *finder) { f.exprs(r.Count, r.ForEach, r.Enabled) })
 	g.link(part{n, dependsOnRole}, m, func(f *finder) { f.dependsOn(r.DependsOn) })

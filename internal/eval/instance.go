@@ -66,6 +66,8 @@ type Scope struct {
 	refs   refs
 	self   repetition
 	of     *Instance
+	// siblings holds the instances of its own block that it names.
+	siblings map[string]cty.Value
 }
 
 // Scope reads all that the instance refers to, but for its provider and its triggers.
@@ -73,9 +75,10 @@ func (i *Instance) Scope() *Scope {
 	m := i.block.module
 	s := &Scope{module: m, self: i.self, of: i, Waits: i.block.waits}
 	s.refs = m.ev.graph.refs[part{resourceOf(m.config, i.Addr.Resource), bodyRole}]
-	var read Trace
+	var read, beside Trace
 	s.Context, read = m.scope(s.refs, i.self)
-	s.Trace = Join(i.block.Trace, read)
+	s.siblings, beside = i.readSiblings()
+	s.Trace = Join(i.block.Trace, read, beside)
 	if i.Addr.Resource.Mode == addr.Managed {
 		return s
 	}
@@ -126,22 +129,6 @@ func (s *Scope) judge(conditions []*config.Condition, ctx *hcl.EvalContext, summ
 		return Pass
 	}
 	return s.module.judge(Check{Kind: "resource", Address: s.of.Addr.String(), Block: s.of.Config.Block().String()}, conditions, ctx, summary)
-}
-
-// WithSelf returns the context of provisioners and postconditions.
-func (s *Scope) WithSelf(self cty.Value) *hcl.EvalContext {
-	ctx := s.Context.NewChild()
-	ctx.Variables = map[string]cty.Value{"self": self}
-	if r := s.of.Addr.Resource; s.self.kind == single && r.Mode == addr.Managed {
-		ofType := map[string]cty.Value{r.Name: self}
-		if others, ok := s.Context.Variables[r.Type]; ok {
-			for name, v := range others.AsValueMap() {
-				ofType[name] = v
-			}
-		}
-		ctx.Variables[r.Type] = cty.ObjectVal(ofType)
-	}
-	return ctx
 }
 
 // DestroyContext returns the context of a provisioner that runs before an object is deleted.

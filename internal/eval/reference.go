@@ -39,6 +39,17 @@ type subject struct {
 	spelled string
 }
 
+// path returns the names that lead to the subject in a scope.
+func (s subject) path() []string {
+	switch {
+	case s.kind != refResource:
+		return []string{s.spelled, s.name}
+	case s.resource.Mode == addr.Managed && s.spelled != "resource":
+		return []string{s.resource.Type, s.resource.Name}
+	}
+	return []string{s.spelled, s.resource.Type, s.resource.Name}
+}
+
 type refKind uint8
 
 const (
@@ -64,8 +75,10 @@ type pick struct {
 type finder struct {
 	module *config.Module
 	wide   bool
-	refs   refs
-	diags  hcl.Diagnostics
+	// own is a resource that wide does not apply to.
+	own   addr.Resource
+	refs  refs
+	diags hcl.Diagnostics
 }
 
 // suffix is what follows a bare reference in the syntax tree.
@@ -213,11 +226,18 @@ func (f *finder) narrow(r *ref, s suffix, free map[hcl.Range]bool, literal bool)
 		f.errorf(attr.SrcRange, "Missing resource instance key", "%[1]s has count, so choose an instance first, as in %[1]s[0].%[2]s, or all of them with %[1]s[*].%[2]s.", r.resource, attr.Name)
 		return
 	}
-	// Under for_each, a name that follows the block or its splat is a key.
+	// Under for_each, a name that follows the block or its splat is a key. As in OpenTofu, what
+	// follows a computed key, or a resource's splat, need exist only if it is evaluated.
 	ofInstance := attr.Name != "" && (repeated == (s.key != nil) || counted && !literal)
-	if ofInstance && r.kind == refResource {
+	switch {
+	case !ofInstance:
+	case r.kind == refResource && literal:
 		r.attributes = append(r.attributes, attr)
-	} else if ofInstance && !f.checkOutput(r.name, attr) {
+	case r.kind == refResource:
+	case s.key != nil && !literal && f.module.Children[r.name].Outputs[attr.Name] == nil:
+		r.whole = true
+		return
+	case !f.checkOutput(r.name, attr):
 		return
 	}
 	switch {
@@ -225,7 +245,7 @@ func (f *finder) narrow(r *ref, s suffix, free map[hcl.Range]bool, literal bool)
 		r.picks = append(r.picks, pick{output: attr.Name})
 	case !repeated || s.key == nil || r.kind == refModule && attr.Name == "":
 		r.whole = true
-	case f.wide && (r.kind == refResource || !literal):
+	case f.wide && (r.kind == refResource && r.resource != f.own || r.kind == refModule && !literal):
 		r.whole = true
 	case slices.ContainsFunc(funcs.References(s.key), func(t hcl.Traversal) bool { return !free[t.SourceRange()] }):
 		r.whole = true // the key uses the symbol of a for expression or a dynamic block
@@ -361,7 +381,9 @@ func (f *finder) dependsOn(traversals []hcl.Traversal) {
 		}
 		switch {
 		case r.kind == refModule && len(rest) == 1:
-			if attr, ok := rest[0].(hcl.TraverseAttr); ok && f.checkOutput(r.name, attr) {
+			if attr, _ := rest[0].(hcl.TraverseAttr); f.module.Children[r.name].Outputs[attr.Name] == nil {
+				r.whole = true // OpenTofu accepts any name, and so do modules written for it
+			} else if f.checkOutput(r.name, attr) {
 				r.picks = append(r.picks, pick{output: attr.Name})
 			}
 		case len(rest) > 0 && r.kind == refResource:

@@ -60,14 +60,7 @@ func (m *module) scopeWith(rs refs, self repetition, variable func(string) resul
 			got = m.read(r, self)
 		}
 		traces = append(traces, got.Trace)
-		switch {
-		case r.kind != refResource:
-			tree.set(got.value, r.spelled, r.name)
-		case r.resource.Mode == addr.Managed && r.spelled != "resource":
-			tree.set(got.value, r.resource.Type, r.resource.Name)
-		default:
-			tree.set(got.value, r.spelled, r.resource.Type, r.resource.Name)
-		}
+		tree.set(got.value, r.path()...)
 	}
 	ctx := m.ev.functions(m.config).NewChild()
 	ctx.Variables = tree.attributes()

@@ -125,13 +125,17 @@ func (m *module) finishOutput(o *config.Output, v cty.Value) (_ cty.Value, faile
 	case root && !o.Sensitive && funcs.IsSensitive(v) && m.ev.opts.Phase != Applying:
 		return v, m.ev.report(errorAt(o.Range, "Output refers to sensitive values", "To export a sensitive value on purpose, add this to the output:\n    sensitive = true"))
 	}
+	return markedAs(o, v), false
+}
+
+func markedAs(o *config.Output, v cty.Value) cty.Value {
 	if o.Sensitive {
 		v = v.Mark(funcs.Sensitive)
 	}
 	if o.Ephemeral {
 		v = v.Mark(funcs.Ephemeral)
 	}
-	return v, false
+	return v
 }
 
 func holdsInfinity(v cty.Value) bool {

@@ -48,16 +48,17 @@ func (b block) flag(name string, fallback bool) bool {
 	return b.get(name).True()
 }
 
-func (b block) list(name string) ([]string, error) {
+// list returns the strings that are not null, and an error if one is.
+func (b block) list(name string) (all []string, err error) {
 	if !b.has(name) {
 		return nil, nil
 	}
-	var all []string
 	for i, v := range b.get(name).AsValueSlice() {
 		if v.IsNull() {
-			return nil, fmt.Errorf("%s[%d] must not be null", name, i)
+			err = fmt.Errorf("%s[%d] must not be null", name, i)
+		} else {
+			all = append(all, v.AsString())
 		}
-		all = append(all, v.AsString())
 	}
-	return all, nil
+	return all, err
 }

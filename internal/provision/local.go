@@ -44,10 +44,7 @@ func (r Request) program(name string) string {
 
 func localExec(ctx context.Context, req Request) error {
 	args := block{req.Config}
-	argv, err := args.list("interpreter")
-	if err != nil {
-		return err
-	}
+	argv, _ := args.list("interpreter") // OpenTofu passes over a null here
 	if len(argv) == 0 {
 		argv = []string{"/bin/sh", "-c"}
 		if runtime.GOOS == "windows" {

@@ -1,0 +1,81 @@
+package eval
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+)
+
+// Provisioners and postconditions run after their object exists, so they may name its block.
+// Among several instances each may read itself, and one other that a constant key names for all.
+
+// readSiblings returns, by key, the other instance that i names, if any.
+func (i *Instance) readSiblings() (map[string]cty.Value, Trace) {
+	m, b := i.block.module, i.block
+	values, t := map[string]cty.Value{}, Trace{}
+	if len(b.instances) < 2 {
+		return values, t
+	}
+	for _, r := range m.ev.graph.refs[part{resourceOf(m.config, i.Addr.Resource), selfRole}] {
+		positions, keys, ok := m.picked(r, i.self, b.expansion)
+		var constants []int
+		for n, position := range positions {
+			if len(r.picks[n].keyRefs) == 0 {
+				constants = append(constants, position)
+			} else if b.instances[position] != i {
+				ok = false
+			}
+		}
+		if !ok || len(slices.Compact(constants)) > 1 {
+			m.ev.report(errorAt(r.rng, "Self-referential block",
+				"The instances of %s would wait for each other. Use self for an instance's own values; one other instance may be named by a constant key.", r.resource))
+			return values, Trace{Failed: true}
+		}
+		for n, position := range positions {
+			if other := b.instances[position]; other != i {
+				got := other.result()
+				values[keys[n]], t = got.value, Join(t, got.Trace)
+			}
+		}
+	}
+	return values, t
+}
+
+// WithSelf returns the context of provisioners and postconditions.
+func (s *Scope) WithSelf(self cty.Value) *hcl.EvalContext {
+	ctx := s.Context.NewChild()
+	ctx.Variables = map[string]cty.Value{"self": self}
+	r := s.of.Addr.Resource
+	for _, own := range s.module.ev.graph.refs[part{resourceOf(s.module.config, r), selfRole}] {
+		path := own.path()
+		ctx.Variables[path[0]] = graft(s.Context.Variables[path[0]], path[1:], s.ownBlock(self))
+	}
+	return ctx
+}
+
+// ownBlock returns as much of the value of the scope's own block as it may read.
+func (s *Scope) ownBlock(self cty.Value) cty.Value {
+	b := s.of.block
+	if len(b.instances) == 1 {
+		return b.expansion.collect([]cty.Value{self}, s.module.ev.opts.Phase)
+	}
+	_, key, _ := b.lookup(s.self.key.Value())
+	values := map[string]cty.Value{key: self}
+	maps.Copy(values, s.siblings)
+	return cty.ObjectVal(values)
+}
+
+// graft returns a tree of objects, which may be cty.NilVal, with v at a path in it.
+func graft(tree cty.Value, path []string, v cty.Value) cty.Value {
+	if len(path) == 0 {
+		return v
+	}
+	attrs := map[string]cty.Value{}
+	if tree != cty.NilVal {
+		maps.Copy(attrs, tree.AsValueMap())
+	}
+	attrs[path[0]] = graft(attrs[path[0]], path[1:], v)
+	return cty.ObjectVal(attrs)
+}
