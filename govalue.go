@@ -1,17 +1,14 @@
 package corbel
 
 import (
-	"bytes"
-	"cmp"
-	"encoding"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"reflect"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/corbel-iac/corbel/internal/gojson"
 )
 
 // valueOf converts one of Options.Variables. Its errors quote no part of the value, which may be a secret.
@@ -26,16 +23,21 @@ func valueOf(given any) (cty.Value, error) {
 	if err != nil {
 		return cty.NilVal, fmt.Errorf("a %T cannot be written as JSON", given)
 	}
-	if err := lostInJSON(reflect.ValueOf(given)); err != nil {
-		return cty.NilVal, err
-	}
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
-	var plain any
-	if err := decoder.Decode(&plain); err != nil {
+	plain, err := gojson.Decode(text, given, checkUTF8)
+	if err != nil {
+		if errors.Is(err, gojson.ErrCty) {
+			err = fmt.Errorf("%w; give one cty.Value, such as an Output's Value or a cty.ObjectVal", err)
+		}
 		return cty.NilVal, err
 	}
 	return fromPlain(plain)
+}
+
+func checkUTF8(text string) error {
+	if !utf8.ValidString(text) {
+		return errors.New("a string is not UTF-8; encode binary data in base64")
+	}
+	return nil
 }
 
 // fromPlain converts what encoding/json has decoded. cty's own decoder fails on a key that is not in NFC.
@@ -68,46 +70,4 @@ func fromPlain(plain any) (v cty.Value, err error) {
 		return cty.ObjectVal(attributes), nil
 	}
 	return cty.NullVal(cty.DynamicPseudoType), nil
-}
-
-// lostInJSON reports what encoding/json would spoil in v without an error. It follows
-// only what that package does, so a value that was marshalled has no cycle for it.
-func lostInJSON(v reflect.Value) (err error) {
-	if !v.IsValid() || marshalsItself(v.Type()) || v.CanAddr() && marshalsItself(v.Addr().Type()) {
-		return nil
-	}
-	switch v.Kind() {
-	case reflect.String:
-		if !utf8.ValidString(v.String()) {
-			return errors.New("a string is not UTF-8; encode binary data in base64")
-		}
-	case reflect.Pointer, reflect.Interface:
-		return lostInJSON(v.Elem())
-	case reflect.Map, reflect.Slice, reflect.Array:
-		for key, element := range v.Seq2() {
-			if err = cmp.Or(lostInJSON(key), lostInJSON(element)); err != nil {
-				break
-			}
-		}
-	case reflect.Struct:
-		if v.Type() == reflect.TypeFor[cty.Value]() {
-			return errors.New("a cty.Value inside a Go value would be lost; give one cty.Value, such as an Output's Value or a cty.ObjectVal")
-		}
-		for field, value := range v.Fields() {
-			if err == nil && isMarshalled(field, value) {
-				err = lostInJSON(value)
-			}
-		}
-	}
-	return err
-}
-
-func marshalsItself(t reflect.Type) bool {
-	return t.Implements(reflect.TypeFor[json.Marshaler]()) || t.Implements(reflect.TypeFor[encoding.TextMarshaler]())
-}
-
-func isMarshalled(field reflect.StructField, value reflect.Value) bool {
-	tag := field.Tag.Get("json")
-	promotes := field.Anonymous && field.Type.Kind() == reflect.Struct
-	return (field.IsExported() || promotes) && tag != "-" && (!strings.Contains(tag, ",omitzero") || !value.IsZero())
 }
