@@ -80,15 +80,29 @@ func (s moduleSource) mayHoldSecret() bool {
 	return password || s.url.User != nil && s.url.Scheme != "ssh" || len(query) > 0 || strings.Contains(s.url.RawQuery, ";")
 }
 
-// list puts entries in the place of a call's, and of those for local modules below it, which lie in its folder.
-func (in *Installer) list(key string, entries ...manifestEntry) error {
-	m := in.readManifest()
+// relist calls replace, which changes what a call's folder holds. The call has no entry
+// meanwhile, so a crash cannot leave the new copy under the old one.
+func (in *Installer) relist(key string, replace func() (manifestEntry, error)) error {
+	m, file := in.readManifest(), in.modulePath("modules.json")
+	var old manifestEntry
+	if i := slices.IndexFunc(m.Modules, func(e manifestEntry) bool { return e.Key == key }); i >= 0 {
+		old = m.Modules[i]
+		m.Modules = slices.Delete(m.Modules, i, i+1)
+		if err := writeJSON(file, m); err != nil {
+			return err
+		}
+	}
+	entry, err := replace()
+	if err != nil {
+		return err
+	}
+	// The peers also list local modules, whose folders follow from their caller's.
 	m.Modules = slices.DeleteFunc(m.Modules, func(e manifestEntry) bool {
-		return e.Key == key || strings.HasPrefix(e.Key, key+".") && strings.HasPrefix(e.Source, ".")
+		return entry.Dir != old.Dir && strings.HasPrefix(e.Key, key+".") && strings.HasPrefix(e.Source, ".")
 	})
-	m.Modules = append(m.Modules, entries...)
+	m.Modules = append(m.Modules, entry)
 	slices.SortFunc(m.Modules, func(a, b manifestEntry) int { return strings.Compare(a.Key, b.Key) })
-	return writeJSON(in.modulePath("modules.json"), m)
+	return writeJSON(file, m)
 }
 
 // shown returns a folder as path.module gives it: relative, unless it is under an absolute TF_DATA_DIR.

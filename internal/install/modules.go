@@ -124,24 +124,21 @@ func (in *Installer) installModule(ctx context.Context, call moduleCall) (string
 	if err := os.Remove(in.privateRecord(call)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", err
 	}
-	if err := in.list(call.key); err != nil { // or a crash could leave the new copy under the old entry
-		return "", err
-	}
 	for other, m := range in.fetched {
 		if m.dir == home {
 			delete(in.fetched, other)
 		}
 	}
-	if err := replaceDir(fresh, home, filepath.Join(scratch, "old")); err != nil {
-		return "", err
-	}
-	in.fetched[id] = fetchedModule{home, record}
-	dir, err := findSubdir(home, subdir)
-	if err != nil {
-		return "", err
-	}
-	dir = in.shown(dir)
-	return dir, in.list(call.key, call.entry(record.Version, dir))
+	var dir string
+	err := in.relist(call.key, func() (_ manifestEntry, err error) {
+		if err = replaceDir(fresh, home, filepath.Join(scratch, "old")); err == nil {
+			in.fetched[id] = fetchedModule{home, record}
+			dir, err = findSubdir(home, subdir)
+		}
+		dir = in.shown(dir)
+		return call.entry(record.Version, dir), err
+	})
+	return dir, err
 }
 
 // findSubdir returns a folder of a package. A pattern such as * must match just one.

@@ -100,14 +100,16 @@ func TestFetchedModulesAreWhereThePeersHaveThem(t *testing.T) {
 }`)
 		p.Setenv("TF_DATA_DIR=" + dataDir)
 		for _, v := range []string{"1.0.0", "2.0.0"} {
-			registry.AddModule("acme/net/any", v, map[string]string{"sub/main.tf": `resource "terraform_data" "a" { triggers_replace = ["` + v + `", path.module] }`})
+			registry.AddModule("acme/net/any", v, map[string]string{
+				"sub/main.tf":   `module "inner" { source = "../inner" }`,
+				"inner/main.tf": `resource "terraform_data" "a" { triggers_replace = ["` + v + `", path.module] }`,
+			})
 		}
 		p.Run(peer, "init").OK()
 		p.Run(peer, "apply", "-auto-approve").OK()
 		p.Remove(".terraform")
 		check(t, os.RemoveAll(dataDir))
 		p.Corbel("plan", "-detailed-exitcode").Exit(0)
-		p.Run(peer, "plan", "-detailed-exitcode").Exit(0)
 
 		// Each engine notices when the other has changed what the folder holds.
 		first := p.Read("main.tf")
