@@ -76,6 +76,7 @@ func (p *pass) validateBlock(i *eval.Instance, decode bool) (cty.Value, *failure
 	if i.Addr.Resource.Mode == addr.Ephemeral {
 		value = value.Mark(funcs.Ephemeral)
 	}
+	i.CheckOwnAttributes(value.Type())
 	for _, traversal := range i.Config.IgnoreChanges {
 		p.diags.add(res.schema.Block.CheckIgnored(traversal))
 	}

@@ -2,7 +2,6 @@ package eval
 
 import (
 	"maps"
-	"slices"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
@@ -14,41 +13,52 @@ import (
 // readSiblings returns, by key, the other instance that i names, if any.
 func (i *Instance) readSiblings() (map[string]cty.Value, Trace) {
 	m, b := i.block.module, i.block
-	values, t := map[string]cty.Value{}, Trace{}
 	if len(b.instances) < 2 {
-		return values, t
+		return nil, Trace{}
 	}
-	for _, r := range m.ev.graph.refs[part{resourceOf(m.config, i.Addr.Resource), selfRole}] {
-		positions, keys, ok := m.picked(r, i.self, b.expansion)
-		var constants []int
+	leader := -1
+	for _, r := range i.ownRefs() {
+		positions, _, ok := m.picked(r, i.self, b.expansion)
 		for n, position := range positions {
-			if len(r.picks[n].keyRefs) == 0 {
-				constants = append(constants, position)
-			} else if b.instances[position] != i {
-				ok = false
+			if len(r.picks[n].keyRefs) > 0 {
+				ok = ok && b.instances[position] == i
+			} else if leader < 0 {
+				leader = position
+			} else {
+				ok = ok && position == leader
 			}
 		}
-		if !ok || len(slices.Compact(constants)) > 1 {
+		if !ok {
 			m.ev.report(errorAt(r.rng, "Self-referential block",
-				"The instances of %s would wait for each other. Use self for an instance's own values; one other instance may be named by a constant key.", r.resource))
-			return values, Trace{Failed: true}
-		}
-		for n, position := range positions {
-			if other := b.instances[position]; other != i {
-				got := other.result()
-				values[keys[n]], t = got.value, Join(t, got.Trace)
-			}
+				"The instances of %s would wait for each other, or this names one that does not exist. Use self for an instance's own values; one other instance may be named by a constant key.", r.resource))
+			return nil, Trace{Failed: true}
 		}
 	}
-	return values, t
+	if leader < 0 || b.instances[leader] == i {
+		return nil, Trace{}
+	}
+	got := b.instances[leader].result()
+	_, key, _ := b.lookup(b.instances[leader].Addr.Key.Value())
+	return map[string]cty.Value{key: got.value}, got.Trace
+}
+
+func (i *Instance) ownRefs() refs {
+	m := i.block.module
+	return m.ev.graph.refs[part{resourceOf(m.config, i.Addr.Resource), selfRole}]
+}
+
+// CheckOwnAttributes reports the mistakes in references to the instance's own block, whose objects have type ty.
+func (i *Instance) CheckOwnAttributes(ty cty.Type) {
+	for _, r := range i.ownRefs() {
+		i.block.module.checkAttributes(r, ty)
+	}
 }
 
 // WithSelf returns the context of provisioners and postconditions.
 func (s *Scope) WithSelf(self cty.Value) *hcl.EvalContext {
 	ctx := s.Context.NewChild()
 	ctx.Variables = map[string]cty.Value{"self": self}
-	r := s.of.Addr.Resource
-	for _, own := range s.module.ev.graph.refs[part{resourceOf(s.module.config, r), selfRole}] {
+	for _, own := range s.of.ownRefs() {
 		path := own.path()
 		ctx.Variables[path[0]] = graft(s.Context.Variables[path[0]], path[1:], s.ownBlock(self))
 	}
