@@ -3,6 +3,7 @@ package engine_test
 import (
 	"fmt"
 	"runtime"
+	"strings"
 	"testing"
 )
 
@@ -38,5 +39,31 @@ func TestFindingCausesIsPreciseAndLinear(t *testing.T) {
 				t.Errorf("ten times the instances allocate %d bytes, against %d", large, small)
 			}
 		})
+	}
+}
+
+func TestLookupAndElementPickOneCause(t *testing.T) {
+	blocks := func(value string) []string {
+		return []string{
+			res("fake_thing.a", `count = 20`, `value = "`+value+`"`),
+			res("fake_thing.element", `value = element(fake_thing.a[*].value, 3)`),
+			res("fake_thing.lookup", `value = lookup({ k = fake_thing.a[4].value, other = fake_thing.a[5].value }, "k", "")`),
+			res("fake_thing.all", `value = join("", fake_thing.a[*].value)`),
+		}
+	}
+	w := newWorld(t, blocks("x")...)
+	w.apply().ok()
+	r := w.write(blocks("y")...).plan().ok()
+	for name, reads := range map[string]string{"element": "[fake_thing.a[3]]", "lookup": "[fake_thing.a[4]]", "all": "[fake_thing.a]"} {
+		want(t, name, fmt.Sprint(r.change("fake_thing." + name).Causes[0].Reads), reads)
+	}
+}
+
+func TestAChangeThatAModulesNewFolderBringsIsWarnedOf(t *testing.T) {
+	w := newWorld(t, res("fake_thing.a", `value = ".terraform/corbel/modules/m/a"`))
+	w.converge()
+	for value, warned := range map[string]bool{".terraform/modules/m/a": true, ".terraform/corbel/modules/m/b": false} {
+		diags := w.write(res("fake_thing.a", `value = "`+value+`"`)).plan().ok().diags
+		want(t, value, strings.Contains(fmt.Sprint(diags), "path of a fetched module"), warned)
 	}
 }

@@ -46,6 +46,16 @@ func (pl *place) trace(e hcl.Expression, at path) Sources {
 		return pl.traceAll(e.Exprs, rest)
 	case *hclsyntax.ConditionalExpr:
 		return unite(pl.trace(e.Condition, nil), pl.traceAll(pl.branches(e), at))
+	case *hclsyntax.FunctionCallExpr:
+		if key, ok := pl.pickedBy(e); ok {
+			return unite(pl.trace(e.Args[1], nil), pl.trace(e.Args[0], path{key}.then(at)), pl.traceAll(e.Args[2:], at))
+		}
+	case *hclsyntax.SplatExpr:
+		if key, _ := at.split(); key.IsKnown() { // one element needs no comparing of all
+			if within, ok := pl.beforeSplat(e, at); ok {
+				return pl.trace(e.Source, within)
+			}
+		}
 	}
 	s := pl.computed(e, at)
 	if s.Differ() && at.same(pl.valueThen(e), pl.valueNow(e)) {
@@ -60,6 +70,34 @@ func (pl *place) traceAll(exprs []hclsyntax.Expression, at path) Sources {
 		all[n] = pl.trace(e, at)
 	}
 	return unite(all...)
+}
+
+// pickedBy returns the key of a call that is only another way to write an index.
+func (pl *place) pickedBy(call *hclsyntax.FunctionCallExpr) (key cty.Value, ok bool) {
+	name := functionName(call)
+	if name != "lookup" && name != "element" || call.ExpandFinal || len(call.Args) < 2 {
+		return cty.NilVal, false
+	}
+	if key = keyOf(pl.valueNow(call.Args[1])); name == "lookup" {
+		return key, key.IsKnown()
+	}
+	list := call.Args[0]
+	if splat, is := list.(*hclsyntax.SplatExpr); is {
+		list = splat.Source
+	}
+	// Past the end, element wraps around, and so reads the length too.
+	_, diags := hcl.Index(pl.valueNow(list), key, nil)
+	return key, key.IsKnown() && !diags.HasErrors()
+}
+
+// beforeSplat returns the part of a splat's source that a part of its result is.
+func (pl *place) beforeSplat(e *hclsyntax.SplatExpr, at path) (path, bool) {
+	step, ok := e.Each.(*hclsyntax.RelativeTraversalExpr)
+	if ty := pl.valueNow(e.Source).Type(); !ok || step.Source != e.Item || !ty.IsListType() && !ty.IsTupleType() {
+		return nil, false
+	}
+	key, rest := at.split()
+	return path{key}.then(pathOf(step.Traversal)).then(rest), true
 }
 
 // branches returns the one that is taken, or both.
@@ -121,10 +159,8 @@ func (pl *place) computed(e hcl.Expression, at path) Sources {
 			return pl.traceAll(e.Args, at)
 		}
 	case *hclsyntax.SplatExpr:
-		step, ok := e.Each.(*hclsyntax.RelativeTraversalExpr)
-		if ty := pl.valueNow(e.Source).Type(); ok && step.Source == e.Item && (ty.IsListType() || ty.IsTupleType()) {
-			key, rest := at.split()
-			return pl.trace(e.Source, path{key}.then(pathOf(step.Traversal)).then(rest))
+		if within, ok := pl.beforeSplat(e, at); ok {
+			return pl.trace(e.Source, within)
 		}
 	case *hclsyntax.ForExpr:
 		return pl.loop(e, at)

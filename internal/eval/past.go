@@ -178,14 +178,8 @@ func (pl *place) contextThen() *hcl.EvalContext {
 	return pl.then.get(func() *hcl.EvalContext {
 		var tree names
 		for _, r := range pl.refs {
-			switch {
-			case r.kind == refSelf:
-			case r.kind != refResource:
-				tree.set(pl.readThen(r), r.spelled, r.name)
-			case r.resource.Mode == addr.Managed && r.spelled != "resource":
-				tree.set(pl.readThen(r), r.resource.Type, r.resource.Name)
-			default:
-				tree.set(pl.readThen(r), r.spelled, r.resource.Type, r.resource.Name)
+			if r.kind != refSelf {
+				tree.set(pl.readThen(r), r.path()...)
 			}
 		}
 		ctx := pl.in.ev.functions(pl.in.config).NewChild()

@@ -209,6 +209,9 @@ func (pl *place) chosen(r *ref, x *expansion, at path) (positions []int, within 
 	return positions, within, narrowed
 }
 
+// mostNamed is how many instances of a block are named one by one. Every reader repeats the list.
+const mostNamed = 16
+
 func (pl *place) resourceSources(r *ref, at path) Sources {
 	p, b := pl.past, pl.in.block(r.resource)
 	positions, within, narrowed := pl.chosen(r, b.expansion, at)
@@ -234,7 +237,11 @@ func (pl *place) resourceSources(r *ref, at path) Sources {
 		for _, gone := range p.dropped(b) {
 			all = append(all, Sources{Changing: []addr.Dep{addr.DepOn(gone)}})
 		}
-		return unite(all...)
+		s := unite(all...)
+		if len(s.Changing) > mostNamed {
+			s.Changing = []addr.Dep{{Block: b.config.Block(), Within: b.module.addr}}
+		}
+		return s
 	})
 }
 
