@@ -10,7 +10,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/install/registrytest"
 )
 
-func TestAnAbsolutePathFindsFSAndThenTheDisk(t *testing.T) {
+func TestAnAbsolutePathFindsTheDiskAndThenFS(t *testing.T) {
 	p := newProject(t, "")
 	p.write("both.txt", "disk")
 	p.write("made.log", "made")
@@ -22,7 +22,7 @@ output "o" {
     tolist(fileset(local.dir, "*.tf")), tolist(fileset(local.dir, "*.log")), tolist(fileset(".", "*.log")),
   ))
 }`)}}
-	if got := p.apply().Outputs["o"].Value.AsString(); got != "fs made false main.tf made.log" {
+	if got := p.apply().Outputs["o"].Value.AsString(); got != "disk made false main.tf made.log" {
 		t.Errorf("got %q", got)
 	}
 }

@@ -109,11 +109,7 @@ func (r *run) openStore(mode access) (opened *backend.State, place string, err e
 		open = b.Write
 	}
 	opened, err = open(r.ctx, r.opts.Workspace)
-	place = b.String()
-	if block := r.config.Root.Backend; block == nil || block.Type == "local" { // its name is relative
-		place += " in " + r.opts.Dir
-	}
-	return opened, place, err
+	return opened, b.Place(r.opts.Workspace), err
 }
 
 func (r *run) openGivenStore(mode access) (*backend.State, error) {

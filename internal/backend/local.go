@@ -209,3 +209,24 @@ func writeFile(path string, data []byte, mode fs.FileMode) error {
 	}
 	return durable.SyncDir(dir)
 }
+
+// Place is the same for two backends that hold the same state for a workspace, whichever folder each was opened from.
+func (b *Backend) Place(workspace string) string {
+	switch p, isLocal := b.place.(*local); {
+	case !isLocal:
+		return b.String()
+	case workspace == DefaultWorkspace:
+		return withoutLinks(p.path)
+	default:
+		return withoutLinks(p.folder(workspace))
+	}
+}
+
+// withoutLinks resolves as much of a path as exists.
+func withoutLinks(path string) string {
+	resolved, err := filepath.EvalSymlinks(path)
+	if parent := filepath.Dir(path); err != nil && parent != path {
+		return filepath.Join(withoutLinks(parent), filepath.Base(path))
+	}
+	return cmp.Or(resolved, path)
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -193,4 +194,14 @@ func TestRemoteOutputs(t *testing.T) {
 	}
 	_, err = RemoteOutputs(t.Context(), "gcs", cty.EmptyObjectVal, "default", consumer.opts)
 	fails(t, err, nil, "not supported")
+}
+
+func TestALocalStateIsOnePlaceThroughALink(t *testing.T) {
+	f := newFolder(t, `backend "local" { path = "not/made/yet" }`)
+	direct, link := f.backend().Place("default"), filepath.Join(t.TempDir(), "link")
+	must(t, os.Symlink(f.opts.Dir, link))
+	f.opts.Dir = link
+	if linked, other := f.backend().Place("default"), f.backend().Place("dev"); linked != direct || other == direct {
+		t.Errorf("%s, through a link %s, and for another workspace %s", direct, linked, other)
+	}
 }

@@ -140,13 +140,18 @@ func (d *decoder) overriddenLifecycle(base *hcl.Block, over hcl.Body) hcl.Body {
 	for name, attr := range given.Attributes {
 		list, diags := hcl.ExprList(attr.Expr)
 		first := old.Attributes[name]
-		if name == triggers || first != nil && !diags.HasErrors() && (len(list) == 0 || hcl.ExprAsKeyword(first.Expr) == "all") {
+		if name == triggers || first != nil && !diags.HasErrors() && (len(list) == 0 && !isEmptyList(first.Expr) || hcl.ExprAsKeyword(first.Expr) == "all") {
 			d.warnf(attr.NameRange, "Override has no effect", "As in Terraform and OpenTofu, an override file cannot change %s in this way. Edit the block itself.", name)
 			void = append(void, name)
 		}
 	}
 	_, over, _ = over.PartialContent(schemaOf(void))
 	return overriddenBody{below, over}
+}
+
+func isEmptyList(expr hcl.Expression) bool {
+	list, diags := hcl.ExprList(expr)
+	return len(list) == 0 && !diags.HasErrors()
 }
 
 // schemaOf returns a schema of optional arguments and of blocks.

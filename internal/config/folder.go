@@ -45,6 +45,12 @@ func splitName(name string) (stem, extension string) {
 	return name, ""
 }
 
+// isConfigName tells a configuration file from one of variables, whose strings are no templates.
+func isConfigName(name string) bool {
+	_, extension := splitName(name)
+	return extension != ""
+}
+
 func isOverride(name string) bool {
 	stem, _ := splitName(name)
 	return stem == "override" || strings.HasSuffix(stem, "_override")
@@ -102,7 +108,7 @@ func (l *loader) folder(at location, shown string, extra map[string][]byte) (*fo
 	for _, name := range selectFiles(names) {
 		if _, taken := files[name]; taken {
 			l.errorf(hcl.Range{}, "Duplicate configuration file", "%s is both in the folder and among the generated files. Rename one of the two.", name)
-		} else if files[name], err = readRegular(fsys, name); err != nil {
+		} else if files[name], err = readUnlessPipe(fsys, name); err != nil {
 			l.errorf(hcl.Range{}, "Unreadable file", "Cannot read %s: %s.", path.Join(shown, name), reason(err))
 			f.unparsed = true
 		}
@@ -112,10 +118,10 @@ func (l *loader) folder(at location, shown string, extra map[string][]byte) (*fo
 	return f, nil
 }
 
-// readRegular refuses a pipe or a device, on which a read may never end.
-func readRegular(fsys fs.FS, name string) ([]byte, error) {
-	if info, err := fs.Stat(fsys, name); err == nil && !info.Mode().IsRegular() {
-		return nil, errors.New("it is not a regular file")
+// readUnlessPipe refuses a pipe, on which a read may never end.
+func readUnlessPipe(fsys fs.FS, name string) ([]byte, error) {
+	if info, err := fs.Stat(fsys, name); err == nil && info.Mode()&fs.ModeNamedPipe != 0 {
+		return nil, errors.New("it is a pipe")
 	}
 	return readFile(fsys, name)
 }

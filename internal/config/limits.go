@@ -51,7 +51,7 @@ func checkJSONNesting(name string, text []byte) hcl.Diagnostics {
 					i++
 				}
 			}
-			if limit := scanJSONString(text[start:min(i+1, len(text))]); limit != "" {
+			if limit := scanJSONString(text[start:min(i+1, len(text))]); limit != "" && (limit != tooLarge || isConfigName(name)) {
 				return limitError(name, text, start, limit)
 			}
 		default:

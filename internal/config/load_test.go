@@ -109,7 +109,7 @@ func TestOneMistakeGivesOneErrorWithAPosition(t *testing.T) {
 
 func TestAPipeIsNeitherReadNorSkipped(t *testing.T) {
 	_, diags := Load(Options{FS: fstest.MapFS{"main.tf": {}, "pipe.tf": {Mode: fs.ModeNamedPipe}}})
-	if !diags.HasErrors() || !strings.Contains(diags.Error(), "pipe.tf: it is not a regular file") {
+	if !diags.HasErrors() || !strings.Contains(diags.Error(), "pipe.tf: it is a pipe") {
 		t.Errorf("got %v", diags)
 	}
 }

@@ -72,6 +72,15 @@ func (o Options) mayBeOnDisk(p string) bool {
 	return filepath.IsAbs(p)
 }
 
+// namesAFileOnDisk reports whether p is absolute and there. The disk then wins: a provider may have written it.
+func namesAFileOnDisk(p string) bool {
+	if !filepath.IsAbs(p) {
+		return false
+	}
+	_, err := os.Stat(p)
+	return err == nil
+}
+
 // nameInFS returns p's name in FS, which stands for BaseDir, and whether FS has it.
 func (o Options) nameInFS(p string) (name string, exists bool) {
 	if rel, err := filepath.Rel(o.BaseDir, p); err == nil && filepath.IsAbs(p) {
@@ -90,7 +99,7 @@ func (o Options) locate(p string) (fs.FS, string, error) {
 	if err != nil {
 		return nil, "", err
 	}
-	if o.FS != nil {
+	if o.FS != nil && !namesAFileOnDisk(p) {
 		if name, exists := o.nameInFS(p); exists || !o.mayBeOnDisk(p) {
 			if name == "" {
 				return nil, "", fmt.Errorf("%q is outside the configuration's files", p)
@@ -185,9 +194,13 @@ func (o Options) fileset(args []cty.Value) (cty.Value, error) {
 			names = append(names, cty.StringVal(path.Join(fixed, match)))
 		}
 	}
-	if len(names) == 0 && o.FS != nil && o.mayBeOnDisk(args[0].AsString()) { // the folder may be in both
-		o.FS = nil
-		return o.fileset(args)
+	if from := args[0].AsString(); len(names) == 0 && o.FS != nil { // the folder may be in both
+		if name, exists := o.nameInFS(from); exists && filepath.IsAbs(from) {
+			return o.fileset([]cty.Value{cty.StringVal(name), args[1]})
+		} else if o.mayBeOnDisk(from) {
+			o.FS = nil
+			return o.fileset(args)
+		}
 	}
 	if len(names) == 0 {
 		return cty.SetValEmpty(cty.String), nil

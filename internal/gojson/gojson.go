@@ -19,7 +19,7 @@ var ErrCty = errors.New("a cty.Value inside a Go value would be lost")
 // Decode returns text, which is what json.Marshal made of v, as maps, slices, strings,
 // booleans and json.Numbers. checkText judges each string as it was in v.
 func Decode(text []byte, v any, checkText func(string) error) (plain any, err error) {
-	if err := lost(reflect.ValueOf(v), checkText); err != nil {
+	if err := lost(reflect.ValueOf(v), checkText, map[uintptr]bool{}); err != nil {
 		return nil, err
 	}
 	decoder := json.NewDecoder(bytes.NewReader(text))
@@ -28,20 +28,27 @@ func Decode(text []byte, v any, checkText func(string) error) (plain any, err er
 	return plain, err
 }
 
-// lost reports what encoding/json would spoil in v without an error. It follows
-// only what that package does, so a value that was marshalled has no cycle for it.
-func lost(v reflect.Value, checkText func(string) error) (err error) {
+// lost reports what encoding/json would spoil in v without an error. open holds the pointers
+// on the way: a field that another shadows is not marshalled, and may close a cycle.
+func lost(v reflect.Value, checkText func(string) error, open map[uintptr]bool) (err error) {
 	if !v.IsValid() || marshalsItself(v.Type()) || v.CanAddr() && marshalsItself(v.Addr().Type()) {
 		return nil
+	}
+	if kind := v.Kind(); kind == reflect.Pointer || kind == reflect.Map {
+		if open[v.Pointer()] {
+			return nil
+		}
+		open[v.Pointer()] = true
+		defer delete(open, v.Pointer())
 	}
 	switch v.Kind() {
 	case reflect.String:
 		return checkText(v.String())
 	case reflect.Pointer, reflect.Interface:
-		return lost(v.Elem(), checkText)
+		return lost(v.Elem(), checkText, open)
 	case reflect.Map, reflect.Slice, reflect.Array:
 		for key, element := range v.Seq2() {
-			if err = cmp.Or(lost(key, checkText), lost(element, checkText)); err != nil {
+			if err = cmp.Or(lost(key, checkText, open), lost(element, checkText, open)); err != nil {
 				break
 			}
 		}
@@ -51,7 +58,7 @@ func lost(v reflect.Value, checkText func(string) error) (err error) {
 		}
 		for field, value := range v.Fields() {
 			if err == nil && isMarshalled(field, value) {
-				err = lost(value, checkText)
+				err = lost(value, checkText, open)
 			}
 		}
 	}
