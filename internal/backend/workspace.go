@@ -129,7 +129,7 @@ func (b *Backend) DeleteWorkspace(ctx context.Context, name string, force bool) 
 func (b *Backend) vacate(ctx context.Context, at *site, name string, force bool) (err error) {
 	var release func() error
 	known := force // that nothing will be orphaned, or the user does not mind
-	if force { // even a state that cannot be opened
+	if force {     // even a state that cannot be opened
 		lease, err := store.Acquire(ctx, at.store, b.logOptions(true))
 		if err != nil {
 			return err
