@@ -36,6 +36,8 @@ type Module struct {
 	folder *folder
 	early  *earlyScope
 	passed map[providerSlot]ProviderBinding // by the providers argument of Call
+	// notAsRoot holds the errors of blocks that mean nothing in a module that is called.
+	notAsRoot hcl.Diagnostics
 }
 
 // Variable is a variable block.

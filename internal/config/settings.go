@@ -68,7 +68,7 @@ func (d *decoder) unsupportedSettings(content *hcl.BodyContent) {
 	for _, block := range content.Blocks {
 		switch block.Type {
 		case "cloud", "state_store":
-			d.errorf(block.DefRange, "The "+block.Type+" block is not supported", "Corbel keeps state in a local file, PostgreSQL or S3. To move, save the state with `terraform state pull > old.tfstate`, remove this block or replace it with a backend block, and run `corbel init -reconfigure` and `corbel state push old.tfstate`.")
+			d.module.notAsRoot = append(d.module.notAsRoot, diagnostic(hcl.DiagError, block.DefRange, "The "+block.Type+" block is not supported", "Corbel keeps state in a local file, PostgreSQL or S3. To move, save the state with `terraform state pull > old.tfstate`, remove this block or replace it with a backend block, and run `corbel init -reconfigure` and `corbel state push old.tfstate`."))
 		case "encryption":
 			d.errorf(block.DefRange, "The encryption block is not supported", "Corbel always encrypts state and plans, with its own keys, and cannot read a state that OpenTofu encrypted. Save that in clear with `tofu state pull > old.tfstate`, move the encrypted one aside, remove this block, and run `corbel state push old.tfstate`.")
 		}

@@ -83,6 +83,9 @@ func (e *Engine) newRound(ctx context.Context, s *state.State, req plan.Request,
 	}
 	opts := r.options(source)
 	opts.Shrinks, opts.Unexpanded, opts.Checked, opts.Abort = r.shrinks, r.unexpanded, r.checked, cancel
+	if req.Mode == plan.Normal {
+		opts.Stored = r.storedUnder()
+	}
 	r.ev = eval.New(e.graph, opts)
 	return r
 }
@@ -165,6 +168,27 @@ func (r *round) shrinks(m addr.ModuleInstance, res addr.Resource, has func(addr.
 	return r.req.Mode == plan.Normal && slices.ContainsFunc(r.keys[blockIn{m, res}], func(k addr.Key) bool {
 		return !has(k) && r.isChosen(state.Ref{Instance: addr.Instance{Module: m, Resource: res, Key: k}})
 	})
+}
+
+// storedUnder returns the round's eval.Options.Stored. Its index is built on first use, after the moves.
+func (r *round) storedUnder() func(addr.ModuleInstance, string) []addr.Instance {
+	index := sync.OnceValue(func() map[addr.ModuleInstance][]addr.Instance {
+		under := map[addr.ModuleInstance][]addr.Instance{}
+		for b, keys := range r.keys {
+			i, parent := addr.Instance{Module: b.module, Resource: b.resource, Key: keys[0]}, addr.ModuleInstance("")
+			if !r.isChosen(state.Ref{Instance: i}) {
+				continue
+			}
+			for _, step := range b.module.Steps() {
+				call := parent.Child(step.Name, addr.NoKey)
+				under[call], parent = append(under[call], i), parent.Child(step.Name, step.Key)
+			}
+		}
+		return under
+	})
+	return func(parent addr.ModuleInstance, call string) []addr.Instance {
+		return index()[parent.Child(call, addr.NoKey)]
+	}
 }
 
 // locked runs f with the round's own tables to itself.

@@ -99,6 +99,7 @@ func (b *block) collect() wholeBlock {
 type call struct {
 	*expansion
 	ev        *Evaluator
+	parent    addr.ModuleInstance
 	config    *config.Module
 	instances []*module
 	all       cell[result]
@@ -107,7 +108,7 @@ type call struct {
 
 func (m *module) call(name string) *call {
 	return m.calls.get(name, func() *call {
-		c := &call{ev: m.ev, config: m.config.Children[name]}
+		c := &call{ev: m.ev, parent: m.addr, config: m.config.Children[name]}
 		c.expansion = m.expand(named(c.config, callNode, ""), c.config.Call.Repetition, func() addr.Target {
 			return addr.Target{Steps: append(m.addr.Steps(), addr.Step{Name: name})}
 		})
@@ -173,6 +174,21 @@ func (c *call) whole() result {
 				traces = append(traces, m.call(name).whole().Trace)
 			}
 		}
-		return result{r.value, Join(traces...)}
+		return result{r.value, Join(append(traces, c.shed())...)}
 	})
+}
+
+// shed returns the trace of the stored objects under the call whose block or module instance is gone.
+func (c *call) shed() (t Trace) {
+	if c.ev.opts.Stored == nil {
+		return t
+	}
+	for _, i := range c.ev.opts.Stored(c.parent, c.config.Call.Name) {
+		if _, absence, _ := c.ev.Find(i); absence == NoModule || absence == NoBlock {
+			t.Deps = append(t.Deps, addr.Dep{Block: i.Block(), Within: c.parent})
+		}
+	}
+	t.Deps = addr.NormalizeDeps(t.Deps)
+	t.Changing, t.Upstream = t.Deps, len(t.Deps) > 0
+	return t
 }

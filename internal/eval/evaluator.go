@@ -67,6 +67,8 @@ type Options struct {
 	Source Source
 	// Shrinks reports whether state has instances of a block beyond those that has accepts.
 	Shrinks func(m addr.ModuleInstance, r addr.Resource, has func(addr.Key) bool) bool
+	// Stored lists an instance of each block, in each module instance, that state has under a call.
+	Stored func(parent addr.ModuleInstance, call string) []addr.Instance
 	// ProviderFunction finds a provider-defined function.
 	ProviderFunction func(p addr.Provider, name string) (function.Function, bool)
 

@@ -97,7 +97,7 @@ func (i *Instance) Scope() *Scope {
 func (s *Scope) Arguments() map[string]Trace {
 	traces := map[string]Trace{}
 	for _, r := range s.refs {
-		if r.kind == refSelf || len(r.arguments) == 0 {
+		if !r.inScope(s.self) || len(r.arguments) == 0 {
 			continue
 		}
 		t := s.module.read(r, s.self).Trace

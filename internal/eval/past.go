@@ -178,7 +178,7 @@ func (pl *place) contextThen() *hcl.EvalContext {
 	return pl.then.get(func() *hcl.EvalContext {
 		var tree names
 		for _, r := range pl.refs {
-			if r.kind != refSelf {
+			if r.inScope(pl.self) {
 				tree.set(pl.readThen(r), r.path()...)
 			}
 		}

@@ -25,6 +25,8 @@ type ref struct {
 	// whole is set unless every mention is among picks.
 	whole bool
 	picks []pick
+	// dormant is set if every mention is within a dynamic block, which may make no block at all.
+	dormant bool
 	// arguments are the top-level arguments that mention it.
 	arguments []string
 	// attributes are the names read from a resource's instances, for validation.
@@ -48,6 +50,12 @@ func (s subject) path() []string {
 		return []string{s.resource.Type, s.resource.Name}
 	}
 	return []string{s.spelled, s.resource.Type, s.resource.Name}
+}
+
+// inScope reports whether a scope for an instance holds r. It leaves self to WithSelf.
+func (r *ref) inScope(self repetition) bool {
+	stray := r.kind == refCount && self.kind != counted || r.kind == refEach && self.kind != keyed
+	return r.kind != refSelf && (!stray || !r.dormant)
 }
 
 type refKind uint8
@@ -76,9 +84,11 @@ type finder struct {
 	module *config.Module
 	wide   bool
 	// own is a resource that wide does not apply to.
-	own   addr.Resource
-	refs  refs
-	diags hcl.Diagnostics
+	own addr.Resource
+	// dormant is set within a dynamic block. A mistake there is left for evaluation to meet, if it ever does.
+	dormant bool
+	refs    refs
+	diags   hcl.Diagnostics
 }
 
 // suffix is what follows a bare reference in the syntax tree.
@@ -108,6 +118,8 @@ func (f *finder) conditions(conditions []*config.Condition) {
 }
 
 func (f *finder) expr(e config.Expr) {
+	f.dormant = len(e.Bound) > 0
+	defer func() { f.dormant = false }()
 	free := map[hcl.Range]bool{}
 	traversals := slices.DeleteFunc(funcs.References(e.Expr), func(t hcl.Traversal) bool { return slices.Contains(e.Bound, t.RootName()) })
 	for _, t := range traversals {
@@ -224,6 +236,7 @@ func (f *finder) narrow(r *ref, s suffix, free map[hcl.Range]bool, literal bool)
 	repeated, counted := f.repeated(r), f.repetition(r).Count != nil
 	if r.kind == refResource && literal && s.key == nil && attr.Name != "" && counted {
 		f.errorf(attr.SrcRange, "Missing resource instance key", "%[1]s has count, so choose an instance first, as in %[1]s[0].%[2]s, or all of them with %[1]s[*].%[2]s.", r.resource, attr.Name)
+		r.whole = true
 		return
 	}
 	// Under for_each, a name that follows the block or its splat is a key. As in OpenTofu, what
@@ -231,13 +244,11 @@ func (f *finder) narrow(r *ref, s suffix, free map[hcl.Range]bool, literal bool)
 	ofInstance := attr.Name != "" && (repeated == (s.key != nil) || counted && !literal)
 	switch {
 	case !ofInstance:
-	case r.kind == refResource && literal:
+	case r.kind == refResource && literal && !f.dormant:
 		r.attributes = append(r.attributes, attr)
 	case r.kind == refResource:
-	case s.key != nil && !literal && f.module.Children[r.name].Outputs[attr.Name] == nil:
+	case s.key != nil && !literal && f.module.Children[r.name].Outputs[attr.Name] == nil, !f.checkOutput(r.name, attr):
 		r.whole = true
-		return
-	case !f.checkOutput(r.name, attr):
 		return
 	}
 	switch {
@@ -252,6 +263,9 @@ func (f *finder) narrow(r *ref, s suffix, free map[hcl.Range]bool, literal bool)
 	default:
 		inner := finder{module: f.module, wide: f.wide}
 		inner.exprs(s.key)
+		for _, key := range inner.refs {
+			key.dormant = f.dormant
+		}
 		r.picks = append(r.picks, pick{s.key, inner.refs, attr.Name})
 	}
 }
@@ -277,10 +291,11 @@ func (f *finder) mention(t hcl.Traversal) (*ref, hcl.Traversal) {
 	}
 	for _, r := range f.refs {
 		if r.subject == s {
+			r.dormant = r.dormant && f.dormant
 			return r, t[used:]
 		}
 	}
-	r := &ref{subject: s, rng: t[:used].SourceRange()}
+	r := &ref{subject: s, rng: t[:used].SourceRange(), dormant: f.dormant}
 	f.refs = append(f.refs, r)
 	return r, t[used:]
 }
@@ -395,7 +410,12 @@ func (f *finder) dependsOn(traversals []hcl.Traversal) {
 }
 
 func (f *finder) errorf(rng hcl.Range, summary, format string, args ...any) {
-	f.diags = append(f.diags, errorAt(rng, summary, format, args...)...)
+	diags := errorAt(rng, summary, format, args...)
+	if f.dormant {
+		diags[0].Severity = hcl.DiagWarning
+		diags[0].Detail += " This is an error as soon as its dynamic block has an element."
+	}
+	f.diags = append(f.diags, diags...)
 }
 
 func errorAt(rng hcl.Range, summary, format string, args ...any) hcl.Diagnostics {

@@ -51,10 +51,10 @@ func (m *module) scopeWith(rs refs, self repetition, variable func(string) resul
 	traces := make([]Trace, 0, len(rs))
 	for _, r := range rs {
 		var got result
-		switch r.kind {
-		case refSelf:
+		switch {
+		case !r.inScope(self):
 			continue
-		case refVariable:
+		case r.kind == refVariable:
 			got = variable(r.name)
 		default:
 			got = m.read(r, self)
