@@ -184,8 +184,8 @@ func (ev *Evaluator) report(diags hcl.Diagnostics) bool {
 
 // Walk computes every cell, but for ephemeral resources that nothing reads.
 func (ev *Evaluator) Walk() {
-	if ev.opts.Phase == Planning {
-		ev.census()
+	if ev.opts.Phase == Planning && (census{ev.opts.Variables, map[node]cty.Value{}}).instances(ev.root.config) > MaxInstances {
+		ev.refuseAll()
 	}
 	ev.root.walk(func(m *module) {
 		each(sortedResources(m.config), func(_ int, r *config.Resource) {

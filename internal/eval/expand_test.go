@@ -50,7 +50,8 @@ func TestTooManyInstancesEndTheRun(t *testing.T) {
 }
 
 func TestPlainCountsPastTheLimitPlanNothing(t *testing.T) {
-	const text = "variable \"n\" {}\nresource \"t\" \"first\" {}\nmodule \"m\" {\nsource = \"./m\"\ncount = var.n\ndepends_on = [t.first]\n}\n---\nresource \"t\" \"a\" { count = 3 }"
+	const text = "variable \"n\" {}\nresource \"t\" \"first\" {}\nmodule \"m\" {\nsource = \"./m\"\ncount = var.n\neach = 2\ndepends_on = [t.first]\n}\n---\n" +
+		"variable \"each\" {}\nlocals { n = var.each + 1 }\nresource \"t\" \"a\" { count = local.n }"
 	w := walk(t, text, false, Options{Phase: Planning, Variables: map[string]cty.Value{"n": cty.NumberIntVal(MaxInstances / 4)}})
 	if wantOne(t, w.diags, "limit of 250000"); len(w.asked) > 0 {
 		t.Errorf("%d instances were planned", len(w.asked))
