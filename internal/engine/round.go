@@ -93,7 +93,8 @@ func (e *Engine) newRound(ctx context.Context, s *state.State, req plan.Request,
 func (e *Engine) planRound(ctx context.Context, s *state.State, req plan.Request, number int) *plan.Plan {
 	r := e.newRound(ctx, s, req, number)
 	defer r.abort()
-	if !r.move() {
+	whole := req.Mode == plan.Normal && len(req.Targets) == 0
+	if number == 1 && whole && !r.ev.WithinLimits() || !r.move() {
 		return nil
 	}
 	r.choose()

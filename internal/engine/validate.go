@@ -21,9 +21,11 @@ import (
 func (e *Engine) Validate(ctx context.Context) hcl.Diagnostics {
 	if e.link(false) {
 		p := e.validator(ctx, nil)
-		p.ev.Walk()
-		p.ev.CheckImports()
-		each(providerBlocks(e.opts.Config), func(block *config.Provider) { e.failed("", p.validateProvider(block, true)) })
+		if p.ev.WithinLimits() {
+			p.ev.Walk()
+			p.ev.CheckImports()
+			each(providerBlocks(e.opts.Config), func(block *config.Provider) { e.failed("", p.validateProvider(block, true)) })
+		}
 	}
 	return e.finish(ctx)
 }

@@ -148,7 +148,8 @@ func (c *call) outputs(names []string) result {
 			for _, name := range names {
 				got := m.output(name)
 				if c.ev.opts.Phase == Validating { // a reader may have no instances, so no particular value may fail it
-					got.value = markedAs(c.config.Outputs[name], cty.DynamicVal)
+					o := c.config.Outputs[name]
+					got.value = markedAs(cty.DynamicVal, o.Sensitive, o.Ephemeral)
 				}
 				attrs[name], traces = got.value, append(traces, got.Trace)
 			}

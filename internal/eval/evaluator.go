@@ -91,7 +91,7 @@ type Evaluator struct {
 	imports   memo[addr.Block, *importSet]
 	past      cell[*Past]
 	instances atomic.Int64
-	refuse    sync.Once
+	refusal   sync.Once
 	refused   atomic.Bool
 }
 
@@ -184,9 +184,6 @@ func (ev *Evaluator) report(diags hcl.Diagnostics) bool {
 
 // Walk computes every cell, but for ephemeral resources that nothing reads.
 func (ev *Evaluator) Walk() {
-	if ev.opts.Phase == Planning && (census{ev.opts.Variables, map[node]cty.Value{}}).instances(ev.root.config) > MaxInstances {
-		ev.refuseAll()
-	}
 	ev.root.walk(func(m *module) {
 		each(sortedResources(m.config), func(_ int, r *config.Resource) {
 			if b := m.block(r.Addr); r.Addr.Mode != addr.Ephemeral || ev.opts.Phase == Validating {

@@ -19,6 +19,8 @@ const (
 	MaxInstances      = 250_000
 )
 
+const overBlockLimit = "is over the limit of 100000 instances for one block"
+
 type repeatKind uint8
 
 const (
@@ -50,6 +52,9 @@ type expansion struct {
 // name gives the block's address if it has to be deferred.
 func (m *module) expand(n node, rep config.Repetition, name func() addr.Target) *expansion {
 	ev := m.ev
+	if ev.overLimit() {
+		return &expansion{Trace: Trace{Failed: true}}
+	}
 	order, waits := m.dependsOn(ev.graph.refs[part{n, dependsOnRole}])
 	// A module's data sources wait for a change at any distance behind what it names.
 	waits = waits || n.kind == callNode && order.Upstream
@@ -75,7 +80,7 @@ func (m *module) expand(n node, rep config.Repetition, name func() addr.Target) 
 		var problem string
 		x.items, x.known, problem = parse(r.value, ev.admit)
 		if problem != "" {
-			ev.report(errorAt(expr.Range(), "Invalid "+argument+" argument", "The %s argument %s.", argument, problem))
+			ev.report(invalidArgument(argument, expr, problem))
 		}
 		if r.Failed || problem != "" {
 			x.known, x.Failed, x.items = false, true, nil
@@ -107,13 +112,22 @@ func (ev *Evaluator) admit(n int) bool {
 	return total <= MaxInstances
 }
 
+func invalidArgument(argument string, expr hcl.Expression, problem string) hcl.Diagnostics {
+	return errorAt(expr.Range(), "Invalid "+argument+" argument", "The %s argument %s.", argument, problem)
+}
+
 func (ev *Evaluator) refuseAll() {
-	ev.refuse.Do(func() {
-		ev.report(hcl.Diagnostics{{
-			Severity: hcl.DiagError,
-			Summary:  "Too many instances",
-			Detail:   fmt.Sprintf("The configuration is over the limit of %d instances of resources and modules. Split it into several.", MaxInstances),
-		}})
+	ev.refuse(hcl.Diagnostics{{
+		Severity: hcl.DiagError,
+		Summary:  "Too many instances",
+		Detail:   fmt.Sprintf("The configuration is over the limit of %d instances of resources and modules. Split it into several.", MaxInstances),
+	}})
+}
+
+// refuse ends the run at the first limit that it passes.
+func (ev *Evaluator) refuse(why hcl.Diagnostics) {
+	ev.refusal.Do(func() {
+		ev.report(why)
 		if ev.opts.Abort != nil {
 			ev.opts.Abort()
 		}
@@ -160,7 +174,7 @@ func parseCount(v cty.Value, admit func(int) bool) (items []repetition, known bo
 	f := v.AsBigFloat()
 	switch {
 	case f.Cmp(big.NewFloat(MaxBlockInstances)) > 0:
-		return nil, false, "is over the limit of 100000 instances for one block"
+		return nil, false, overBlockLimit
 	case !f.IsInt() || f.Sign() < 0:
 		return nil, false, "must be a whole number that is not negative"
 	}
@@ -189,7 +203,7 @@ func parseForEach(v cty.Value, admit func(int) bool) (items []repetition, known 
 	case !v.IsKnown(), ty.IsSetType() && !v.IsWhollyKnown():
 		return nil, false, ""
 	case v.LengthInt() > MaxBlockInstances:
-		return nil, false, "is over the limit of 100000 instances for one block"
+		return nil, false, overBlockLimit
 	}
 	v, _ = v.Unmark()
 	if !admit(v.LengthInt()) {

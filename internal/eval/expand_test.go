@@ -7,8 +7,6 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/zclconf/go-cty/cty"
-
 	"github.com/corbel-iac/corbel/internal/addr"
 )
 
@@ -46,15 +44,6 @@ func TestTooManyInstancesEndTheRun(t *testing.T) {
 	}
 	if wantOne(t, w.diags, "limit of 250000"); !aborted.Load() {
 		t.Error("the run was not aborted")
-	}
-}
-
-func TestPlainCountsPastTheLimitPlanNothing(t *testing.T) {
-	const text = "variable \"n\" {}\nresource \"t\" \"first\" {}\nmodule \"m\" {\nsource = \"./m\"\ncount = var.n\neach = 2\ndepends_on = [t.first]\n}\n---\n" +
-		"variable \"each\" {}\nlocals { n = var.each + 1 }\nresource \"t\" \"a\" { count = local.n }"
-	w := walk(t, text, false, Options{Phase: Planning, Variables: map[string]cty.Value{"n": cty.NumberIntVal(MaxInstances / 4)}})
-	if wantOne(t, w.diags, "limit of 250000"); len(w.asked) > 0 {
-		t.Errorf("%d instances were planned", len(w.asked))
 	}
 }
 

@@ -66,7 +66,9 @@ func walk(t *testing.T, text string, wide bool, opts Options) *walked {
 		w.unexpanded = append(w.unexpanded, fmt.Sprint(block, ": ", why, t.Changing))
 	}
 	w.Evaluator = New(g, opts)
-	w.Walk()
+	if w.WithinLimits() {
+		w.Walk()
+	}
 	return w
 }
 

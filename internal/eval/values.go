@@ -13,12 +13,7 @@ func (m *module) input(name string) result {
 	return m.values.get(valueKey{inputNode, name}, func() result {
 		v := m.config.Variables[name]
 		r := m.given(v)
-		if v.Sensitive {
-			r.value = r.value.Mark(funcs.Sensitive)
-		}
-		if v.Ephemeral {
-			r.value = r.value.Mark(funcs.Ephemeral)
-		}
+		r.value = markedAs(r.value, v.Sensitive, v.Ephemeral)
 		return r
 	})
 }
@@ -125,14 +120,14 @@ func (m *module) finishOutput(o *config.Output, v cty.Value) (_ cty.Value, faile
 	case root && !o.Sensitive && funcs.IsSensitive(v) && m.ev.opts.Phase != Applying:
 		return v, m.ev.report(errorAt(o.Range, "Output refers to sensitive values", "To export a sensitive value on purpose, add this to the output:\n    sensitive = true"))
 	}
-	return markedAs(o, v), false
+	return markedAs(v, o.Sensitive, o.Ephemeral), false
 }
 
-func markedAs(o *config.Output, v cty.Value) cty.Value {
-	if o.Sensitive {
+func markedAs(v cty.Value, sensitive, ephemeral bool) cty.Value {
+	if sensitive {
 		v = v.Mark(funcs.Sensitive)
 	}
-	if o.Ephemeral {
+	if ephemeral {
 		v = v.Mark(funcs.Ephemeral)
 	}
 	return v

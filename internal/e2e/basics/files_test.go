@@ -85,6 +85,7 @@ func TestPastALimitTheErrorSaysSo(t *testing.T) {
 			"main.tf":   "module \"m\" {\n  source = \"./m\"\n  count = 5000\n}",
 			"m/main.tf": `resource "terraform_data" "a" { count = 5000 }`,
 		},
+		"a product":       {"main.tf": `resource "terraform_data" "a" { for_each = toset([for p in setproduct(range(1000), range(1000)) : join("-", p)]) }`},
 		"parentheses":     {"main.tf": "locals { a = " + nested + " }"},
 		"a variable file": {"main.tf": `variable "a" {}`, "terraform.tfvars": "a = " + nested},
 		"JSON":            {"main.tf.json": `{"locals": {"a": ` + strings.Repeat("[", deep) + strings.Repeat("]", deep) + "}}"},
