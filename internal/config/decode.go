@@ -63,6 +63,7 @@ func (d *decoder) decode(files []sourceFile) {
 	for _, decl := range d.declarations(primary, overrides) {
 		d.declare(decl)
 	}
+	d.warnOfTwins()
 	if unmet != nil {
 		d.diags = unmet // other errors would only follow from the wrong version
 	}

@@ -82,6 +82,7 @@ func TestOneMistakeGivesOneErrorWithAPosition(t *testing.T) {
 		{"-- override.tf --\n" + resource(""), "Missing base"},
 		{resource("") + "\n-- override.tf --\n" + resource("depends_on = [c.d]"), "Unsupported override"},
 		{`variable "x" { type = "string" }`, "quoted type"},
+		{"variable \"x\" { type = object({ \u00e9 = string, e\u0301 = string }) }", "Invalid type"},
 		{call("names = 1") + child + `variable "name" { default = 1 }`, `Did you mean "name"?`},
 		{call("") + child + `variable "name" {}`, "Missing required argument"},
 		{call("count = 1") + child + `provider "a" { x = 1 }`, "incompatible with count"},
@@ -103,6 +104,16 @@ func TestOneMistakeGivesOneErrorWithAPosition(t *testing.T) {
 		_, diags := Load(Options{FS: files(c[0])})
 		if len(diags) != 1 || !diags.HasErrors() || diags[0].Subject == nil || !strings.Contains(diags.Error(), c[1]) {
 			t.Errorf("%s\nwant one error with %q, got %v", c[0], c[1], diags.Errs())
+		}
+	}
+}
+
+func TestTwoSpellingsOfOneNameGiveAWarning(t *testing.T) {
+	for _, block := range []string{`variable "@" {}`, `locals { @ = 1 }`, `output "@" { value = 1 }`, `resource "a" "@" {}`, `module "@" { source = "./m" }`} {
+		text := strings.ReplaceAll(block, "@", "\u00e9") + "\n" + strings.ReplaceAll(block, "@", "e\u0301")
+		_, diags := Load(Options{FS: files(text + "\n-- m/main.tf --\n")})
+		if len(diags) != 1 || diags.HasErrors() || !strings.Contains(diags.Error(), "Two spellings") {
+			t.Errorf("%s: got %v", block, diags)
 		}
 	}
 }

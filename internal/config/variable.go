@@ -92,7 +92,7 @@ func (d *decoder) typeConstraint(attr *hcl.Attribute) (cty.Type, *typeexpr.Defau
 	case "map":
 		return cty.Map(cty.DynamicPseudoType), nil
 	}
-	ty, defaults, diags := typeexpr.TypeConstraintWithDefaults(expr)
+	ty, defaults, diags := funcs.TypeConstraint(expr)
 	if !d.add(diags) {
 		return cty.DynamicPseudoType, nil
 	}

@@ -1,6 +1,7 @@
 package funcs
 
 import (
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -50,9 +51,22 @@ type constraint struct {
 // constraintType makes hcl read an argument as a type expression. That of
 // package typeexpr refuses defaults for optional attributes.
 var constraintType = decodedType("type constraint", func(expr hcl.Expression, _ *hcl.EvalContext) (constraint, hcl.Diagnostics) {
-	ty, defaults, diags := typeexpr.TypeConstraintWithDefaults(expr)
+	ty, defaults, diags := TypeConstraint(expr)
 	return constraint{ty, defaults}, diags
 })
+
+// TypeConstraint reads a type expression, with the defaults of its optional attributes.
+func TypeConstraint(expr hcl.Expression) (ty cty.Type, defaults *typeexpr.Defaults, diags hcl.Diagnostics) {
+	defer func() {
+		if r := recover(); r != nil { // cty panics on two attribute names that are equal once normalised
+			ty, diags = cty.DynamicPseudoType, hcl.Diagnostics{{
+				Severity: hcl.DiagError, Summary: "Invalid type specification",
+				Detail: fmt.Sprintf("This type cannot be used: %v.", r), Subject: expr.Range().Ptr(),
+			}}
+		}
+	}()
+	return typeexpr.TypeConstraintWithDefaults(expr)
+}
 
 // decodedType is a parameter type whose argument hcl passes through read. The
 // function receives a capsule holding a *T.

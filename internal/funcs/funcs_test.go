@@ -89,6 +89,12 @@ func TestRunawayCallsNameALimit(t *testing.T) {
 	}
 }
 
+func TestATypeWithTwoSpellingsOfOneNameIsAnError(t *testing.T) {
+	if _, err := evaluate(t, scope(), "convert({}, object({ \u00e9 = string, e\u0301 = string }))"); err == nil || !strings.Contains(err.Error(), "Invalid type") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestErrorsKeepSecrets(t *testing.T) {
 	for _, call := range []string{`file(@)`, `tonumber(@)`, `lookup({}, @)`, `cidrhost(@, 1)`, `parseint(@, 2)`, `try(file(@))`, `templatestring("$${file(a)}", {a = @})`} {
 		for _, secret := range []string{`e`, `sensitive("hunter2")`} {
