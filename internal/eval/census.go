@@ -2,6 +2,7 @@ package eval
 
 import (
 	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/corbel-iac/corbel/internal/config"
@@ -11,14 +12,15 @@ import (
 // alone, and reports an error if those pass a limit. Counting blocks only as they expand would
 // first build whole collections and plan hundreds of thousands of instances.
 func (ev *Evaluator) WithinLimits() bool {
-	if newCensus(ev).instances(ev.root.config) > MaxInstances && ev.opts.Phase != Validating {
+	if newCensus(ev).instances(ev.root.config, 1) > MaxInstances && ev.opts.Phase != Validating {
 		ev.refuseAll()
 	}
 	return !ev.overLimit()
 }
 
 // census may count too few instances, and never too many. It takes all instances of a module
-// as one: what differs among them is unknown, as is all that a provider gives.
+// as one, and evaluates nothing that reads what differs among them or what a provider gives:
+// an unknown of no type can change even a known result, through a conditional or try.
 type census struct {
 	ev        *Evaluator
 	variables map[node]cty.Value
@@ -29,12 +31,15 @@ type census struct {
 	// steps is how many more elements may be drawn, so that a large collection
 	// which is filtered down is not built twice.
 	steps int
+	// small is the most instances that isSmall leaves uncounted in a block.
+	small int64
 }
 
 func newCensus(ev *Evaluator) *census {
 	return &census{
 		ev: ev, variables: map[node]cty.Value{}, values: map[site]cty.Value{},
-		drawnKeys: map[site][]string{}, drawnElements: map[site][]element{}, steps: MaxInstances + MaxBlockInstances,
+		drawnKeys: map[site][]string{}, drawnElements: map[site][]element{},
+		steps: MaxInstances + MaxBlockInstances, small: MaxBlockInstances / 20,
 	}
 }
 
@@ -44,22 +49,34 @@ type site struct {
 	expr   any // its identity
 }
 
-// instances counts what one instance of m is sure to hold, up to just past the limit.
-func (c *census) instances(m *config.Module) (total int64) {
+// instances counts what one instance of m, of which there are times, is sure to hold, up to just past the limit.
+func (c *census) instances(m *config.Module, times int64) (total int64) {
 	for _, r := range sortedResources(m) {
-		if total += c.copies(m, r.Repetition); total > MaxInstances {
-			break
+		if total <= MaxInstances && !c.isSmall(m, r.ForEach, times) {
+			total += c.copies(m, r.Repetition)
 		}
 	}
 	for _, name := range sortedKeys(m.Children) {
-		if total > MaxInstances {
+		// Validating gives a module no inputs.
+		if total > MaxInstances || c.ev.opts.Phase == Validating {
 			break
 		}
 		if n := c.copies(m, m.Children[name].Call.Repetition); n > 0 {
-			total += n * (1 + c.instances(m.Children[name]))
+			total += n * (1 + c.instances(m.Children[name], min(times*n, MaxInstances)))
 		}
 	}
 	return min(total, MaxInstances+1)
+}
+
+// isSmall reports whether forEach is a loop too short to be worth running twice.
+func (c *census) isSmall(m *config.Module, forEach hcl.Expression, times int64) bool {
+	m, forEach = definition(m, forEach)
+	loop, ok := forEach.(*hclsyntax.ForExpr)
+	var most int64
+	return ok && c.elements(m, loop.CollExpr, func(element) bool {
+		most += times
+		return most <= c.small
+	})
 }
 
 func (c *census) copies(m *config.Module, rep config.Repetition) (n int64) {
@@ -91,43 +108,54 @@ func (c *census) value(m *config.Module, expr hcl.Expression) cty.Value {
 	at := site{m, identity(expr)}
 	v, seen := c.values[at]
 	if !seen {
-		v = valueOrUnknown(expr, c.context(m, expr))
+		v = c.evaluate(m, expr)
 		c.values[at] = v
 	}
 	return v
 }
 
-// context defines every name that exprs read: try would take a missing one for a failure.
-func (c *census) context(m *config.Module, exprs ...hcl.Expression) *hcl.EvalContext {
+func (c *census) evaluate(m *config.Module, expr hcl.Expression) cty.Value {
+	if ctx, ok := c.context(m, expr.Variables()); ok {
+		return valueOrUnknown(expr, ctx)
+	}
+	return cty.DynamicVal
+}
+
+// context defines the names that are read, if the census knows them all.
+func (c *census) context(m *config.Module, read []hcl.Traversal) (*hcl.EvalContext, bool) {
 	var tree names
-	var unknown []string
-	for _, expr := range exprs {
-		for _, t := range expr.Variables() {
-			if n, ok := namedBy(m, t); ok {
-				tree.set(c.named(n), t.RootName(), n.name)
-			} else {
-				unknown = append(unknown, t.RootName())
-			}
+	for _, t := range read {
+		v := cty.DynamicVal
+		if n, ok := namedBy(m, t); ok {
+			v = c.named(n)
+		} else if t.RootName() == "terraform" && attributeOf(t) == "workspace" {
+			v = cty.StringVal(c.ev.opts.Workspace)
 		}
+		if !v.IsKnown() {
+			return nil, false
+		}
+		tree.set(v, t.RootName(), attributeOf(t))
 	}
 	ctx := c.ev.functions(m).NewChild()
 	ctx.Variables = tree.attributes()
-	for _, root := range unknown {
-		ctx.Variables[root] = cty.DynamicVal
+	return ctx, true
+}
+
+func attributeOf(t hcl.Traversal) string {
+	if len(t) < 2 {
+		return ""
 	}
-	return ctx
+	attr, _ := t[1].(hcl.TraverseAttr)
+	return attr.Name
 }
 
 // namedBy returns the variable or local with which t begins.
 func namedBy(m *config.Module, t hcl.Traversal) (node, bool) {
-	if len(t) < 2 {
-		return node{}, false
-	}
-	switch attr, _ := t[1].(hcl.TraverseAttr); t.RootName() {
+	switch name := attributeOf(t); t.RootName() {
 	case "var":
-		return named(m, variableNode, attr.Name), m.Variables[attr.Name] != nil
+		return named(m, variableNode, name), m.Variables[name] != nil
 	case "local":
-		return named(m, localNode, attr.Name), m.Locals[attr.Name] != nil
+		return named(m, localNode, name), m.Locals[name] != nil
 	}
 	return node{}, false
 }
@@ -136,12 +164,17 @@ func (c *census) named(n node) cty.Value {
 	if n.kind == localNode {
 		return c.value(n.module, n.module.Locals[n.name].Expr)
 	}
-	v, seen := c.variables[n]
-	if !seen {
-		v = c.variable(n.module, n.module.Variables[n.name])
-		c.variables[n] = v
+	if _, seen := c.variables[n]; !seen {
+		declared := n.module.Variables[n.name]
+		c.variables[n] = c.variable(n.module, declared) // its validations read it
+		for _, validation := range declared.Validations {
+			passed, _ := c.evaluate(n.module, validation.Test).Unmark()
+			if holds, _ := truth(passed); !holds {
+				c.variables[n] = cty.DynamicVal
+			}
+		}
 	}
-	return v
+	return c.variables[n]
 }
 
 func (c *census) variable(m *config.Module, v *config.Variable) cty.Value {
@@ -153,7 +186,8 @@ func (c *census) variable(m *config.Module, v *config.Variable) cty.Value {
 		value = orUnknown(v.Default)
 	default:
 		var err error
-		if value, err = v.Convert(c.value(m.Parent, m.Call.Inputs[v.Name].Expr)); err != nil {
+		given := c.value(m.Parent, m.Call.Inputs[v.Name].Expr)
+		if value, err = v.Convert(given); err != nil || !given.IsKnown() {
 			return cty.DynamicVal
 		}
 	}

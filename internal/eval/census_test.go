@@ -35,7 +35,9 @@ func TestAForEachPastTheLimitIsNeverBuilt(t *testing.T) {
 func counts(t *testing.T, text string) (found, actual int64, failed bool) {
 	t.Helper()
 	w := planned(t, text)
-	return newCensus(w.Evaluator).instances(w.root.config), w.instances.Load(), w.diags.HasErrors()
+	c := newCensus(w.Evaluator)
+	c.small = 0
+	return c.instances(w.root.config, 1), w.instances.Load(), w.diags.HasErrors()
 }
 
 func TestTheCensusFindsWhatNoProviderDecides(t *testing.T) {
@@ -47,6 +49,8 @@ func TestTheCensusFindsWhatNoProviderDecides(t *testing.T) {
 		`for_each = (local.pairs)`,
 		`for_each = { for w in local.words : w => w... }`,
 		`for_each = { for i, w in local.words : "${w}${i}" => i if w != "a" }`,
+		`for_each = { for p in setproduct([1, 2], [3, 4]) : p[0] * p[1] => p }`,
+		`for_each = { for k, p in local.pairs : "${terraform.workspace}${k}" => p }`,
 		`for_each = merge(local.pairs, { more = uuid() })`,
 		`for_each = merge([for w in local.words : { for k, _ in local.pairs : "${w}${k}" => 1 }]...)`,
 		`for_each = length(local.words) > 9 ? {} : local.pairs`,
@@ -66,6 +70,7 @@ func TestTheCensusTakesNoFallbackThatTheRunWouldNot(t *testing.T) {
 	for _, count := range []string{
 		`try(length(t.a.id), 1e6)`, `can(t.a.id) ? 1 : 1e6`, `try(length(path.module), 1e6)`,
 		`var.text == 1 ? 1e6 : 1`, `issensitive(var.secret) ? 1 : 1e6`,
+		`(true ? 1 : t.a.id) == "1" ? 1 : 1e6`, `try(length(true ? 12 : path.module), 1e6)`,
 	} {
 		w := planned(t, "module \"m\" {\nsource = \"./m\"\ntext = 1\nsecret = 1\n}\n---\nvariable \"text\" { type = string }\n"+
 			"variable \"secret\" { sensitive = true }\nresource \"t\" \"a\" {}\nresource \"t\" \"b\" { count = "+count+" }")
@@ -75,16 +80,21 @@ func TestTheCensusTakesNoFallbackThatTheRunWouldNot(t *testing.T) {
 	}
 }
 
+func TestAValueThatFailsItsValidationIsNotCounted(t *testing.T) {
+	const text = "variable \"n\" {\nvalidation {\ncondition = var.n < 10\nerror_message = \"Below ten.\"\n}\n}\nresource \"t\" \"a\" { count = var.n }"
+	wantOne(t, walk(t, text, false, Options{Phase: Planning, Variables: map[string]cty.Value{"n": cty.NumberIntVal(1e6)}}).diags, "Below ten.")
+}
+
 // collections is a grammar of expressions: L is a list or set, M what for_each takes, S a scalar.
 var collections = map[byte][]string{
 	'S': {`"a"`, `"b"`, `"1"`, `1`, `2`, `true`, `t.known.id`},
 	'L': {
 		`[S, S]`, `[S, S, S]`, `[]`, `toset(L)`, `tolist(L)`, `distinct(L)`, `sort(L)`, `flatten([L, L])`, `(S == "a" ? L : L)`,
 		`[for v in L : "${v}x"]`, `[for k, v in L : "${k}"]`, `[for v in L : v if v != 1]`, `[for k, v in M : k]`,
-		`flatten([for v in L : [v, S]])`, `[for p in setproduct(L, L) : "${p[0] == 1}${p[1]}"]`,
+		`flatten([for v in L : [v, S]])`, `[for v in L : (true ? v : S) == "1"]`, `[for p in setproduct(L, L) : "${p[0] == 1}${p[1]}"]`,
 	},
 	'M': {
-		`{ a = 1, b = 2 }`, `toset(L)`, `merge(M, M)`, `(S == "a" ? M : M)`, `{ for v in L : v => 1... }`,
+		`{ a = 1, b = 2 }`, `{ for k, v in M : "${k}${v == 1}" => v }`, `toset(L)`, `merge(M, M)`, `(S == "a" ? M : M)`, `{ for v in L : v => 1... }`,
 		`{ for k, v in L : "k${k}" => v... if v != "1" }`, `merge([for v in L : { "${v}" = 1 }]...)`,
 	},
 }
@@ -108,21 +118,29 @@ func generate(random *rand.Rand, symbol byte, depth int) string {
 // Too high a count would refuse a configuration that is within the limits.
 func TestTheCensusNeverCountsTooMany(t *testing.T) {
 	const seeds = 1000
+	const loop = `{ for v in var.in : "${v}" => 1... if v != 1 }`
+	shapes := []struct {
+		symbol      byte
+		ty, forEach string
+	}{
+		{'M', "any", "var.in"}, {'M', "set(string)", "var.in"}, {'M', "map(any)", "var.in"},
+		{'M', "map(string)", `{ for k, v in var.in : k => 1 if v != "1" }`}, {'L', "list(string)", loop}, {'L', "set(number)", loop},
+	}
 	var drew int
 	for seed := range uint64(seeds) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		keys := generate(random, 'M', 4)
-		ty := []string{"any", "set(string)", "map(any)"}[random.IntN(3)]
-		found, actual, failed := counts(t, fmt.Sprintf("resource \"t\" \"known\" {}\nmodule \"m\" {\nsource = \"./m\"\nin = %s\n}\n---\n"+
-			"variable \"in\" { type = %s }\nresource \"t\" \"a\" { for_each = var.in }", keys, ty))
+		shape := shapes[random.IntN(len(shapes))]
+		text := fmt.Sprintf("resource \"t\" \"known\" {}\nmodule \"m\" {\nsource = \"./m\"\nin = %s\n}\n---\n"+
+			"variable \"in\" { type = %s }\nresource \"t\" \"a\" { for_each = %s }", generate(random, shape.symbol, 4), shape.ty, shape.forEach)
+		found, actual, failed := counts(t, text)
 		if !failed && found > actual {
-			t.Errorf("seed %d: found %d of %d in %s as %s", seed, found, actual, keys, ty)
+			t.Errorf("seed %d: found %d of %d in\n%s", seed, found, actual, text)
 		}
 		if !failed && found > 2 {
 			drew++
 		}
 	}
-	if drew < seeds/5 {
+	if drew < seeds/10 {
 		t.Errorf("only %d cases drew a key", drew)
 	}
 }

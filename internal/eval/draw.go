@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/convert"
 
 	"github.com/corbel-iac/corbel/internal/config"
 	"github.com/corbel-iac/corbel/internal/funcs"
@@ -58,7 +59,8 @@ func (c *census) drawKeys(m *config.Module, expr hcl.Expression, yield func(stri
 		}
 		return true
 	case *hclsyntax.ForExpr:
-		return e.KeyExpr == nil || c.loop(m, e, e.KeyExpr, whileText(yield))
+		text := whileText(yield)
+		return e.KeyExpr == nil || c.loop(m, e, e.KeyExpr, nil, func(item element) bool { return text(item.key) })
 	case *hclsyntax.FunctionCallExpr:
 		switch name := builtin(e); {
 		case name == "toset" && len(e.Args) == 1 && !e.ExpandFinal:
@@ -103,8 +105,12 @@ func (c *census) drawElements(m *config.Module, expr hcl.Expression, yield func(
 	unkeyed := func(v cty.Value) bool { return yield(element{cty.DynamicVal, v}) }
 	switch e := expr.(type) {
 	case *hclsyntax.ForExpr:
-		if e.KeyExpr == nil {
-			return c.loop(m, e, e.ValExpr, unkeyed)
+		if !e.Group {
+			return c.loop(m, e, e.KeyExpr, e.ValExpr, yield)
+		}
+	case *hclsyntax.ScopeTraversalExpr:
+		if v, input := inputOf(m, e); input != nil && v.Type.IsCollectionType() && !v.Type.HasDynamicTypes() {
+			return c.converted(m.Parent, input, v, yield)
 		}
 	case *hclsyntax.FunctionCallExpr:
 		switch name := builtin(e); {
@@ -132,17 +138,46 @@ func (c *census) elementsOf(v cty.Value, yield func(element) bool) bool {
 	return true
 }
 
-// loop draws result, a part of e, for each element that passes e's condition.
-func (c *census) loop(m *config.Module, e *hclsyntax.ForExpr, result hcl.Expression, yield func(cty.Value) bool) bool {
-	condition := hcl.StaticExpr(cty.True, e.SrcRange)
-	if e.CondExpr != nil {
-		condition = e.CondExpr
+// loop draws key and value, which are parts of e or nil, for each element that passes e's condition.
+func (c *census) loop(m *config.Module, e *hclsyntax.ForExpr, key, value hcl.Expression, yield func(element) bool) bool {
+	var read []hcl.Traversal
+	for _, part := range []hcl.Expression{key, value, e.CondExpr} {
+		if part != nil {
+			read = append(read, part.Variables()...)
+		}
 	}
-	ctx := c.context(m, result, condition)
-	return c.elements(m, e.CollExpr, func(item element) bool {
+	readsKey := slices.ContainsFunc(read, func(t hcl.Traversal) bool { return t.RootName() == e.KeyVar })
+	ctx, ok := c.context(m, slices.DeleteFunc(read, func(t hcl.Traversal) bool { return t.RootName() == e.KeyVar || t.RootName() == e.ValVar }))
+	valueOr := func(part hcl.Expression, otherwise cty.Value) cty.Value {
+		if part == nil {
+			return otherwise
+		}
+		return valueOrUnknown(part, ctx)
+	}
+	return !ok || c.elements(m, e.CollExpr, func(item element) bool {
+		if readsKey && !item.key.IsKnown() || !item.value.IsKnown() {
+			return false
+		}
 		ctx.Variables[e.KeyVar], ctx.Variables[e.ValVar] = item.key, item.value
-		holds, known := truth(valueOrUnknown(condition, ctx))
-		return known && (!holds || yield(valueOrUnknown(result, ctx)))
+		if holds, known := truth(valueOr(e.CondExpr, cty.True)); !holds {
+			return known
+		}
+		name, err := convert.Convert(valueOr(key, cty.DynamicVal), cty.String)
+		return err == nil && yield(element{name, valueOr(value, cty.DynamicVal)})
+	})
+}
+
+// converted draws the elements of a module's input as its variable takes them.
+func (c *census) converted(m *config.Module, input hcl.Expression, v *config.Variable, yield func(element) bool) bool {
+	return c.elements(m, input, func(item element) bool {
+		alone := cty.TupleVal([]cty.Value{item.value})
+		if v.Type.IsMapType() {
+			alone = cty.ObjectVal(map[string]cty.Value{"": item.value})
+		} else {
+			item.key = cty.DynamicVal
+		}
+		taken, err := v.Convert(alone)
+		return err == nil && isPlain(taken) && yield(element{item.key, taken.AsValueSlice()[0]})
 	})
 }
 
