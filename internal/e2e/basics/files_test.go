@@ -103,6 +103,17 @@ func TestPastALimitTheErrorSaysSo(t *testing.T) {
 	}
 }
 
+// Building this collection would fail at the limit of setproduct, with another error.
+func TestAForEachIsRefusedBeforeItIsBuilt(t *testing.T) {
+	t.Parallel()
+	p := e2e.New(t, map[string]string{"main.tf": `
+locals { n = [for i in range(1000) : "n${i}"] }
+resource "terraform_data" "a" { for_each = { for p in setproduct(local.n, local.n, local.n) : join("", p) => p } }`})
+	for _, command := range []string{"validate", "plan"} {
+		p.Corbel(command).Exit(1).Contains("Invalid for_each argument", "limit of 100000")
+	}
+}
+
 func TestFormattingKeepsLineEnds(t *testing.T) {
 	t.Parallel()
 	p := e2e.New(t, map[string]string{"main.tf": "locals {\r\na=1\r\n}\r\n"})
