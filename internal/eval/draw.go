@@ -2,7 +2,6 @@ package eval
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -62,7 +61,7 @@ func (c *census) drawKeys(m *config.Module, expr hcl.Expression, yield func(stri
 		text := whileText(yield)
 		return e.KeyExpr == nil || c.loop(m, e, e.KeyExpr, nil, func(item element) bool { return text(item.key) })
 	case *hclsyntax.FunctionCallExpr:
-		switch name := builtin(e); {
+		switch name := functionName(e); {
 		case name == "toset" && len(e.Args) == 1 && !e.ExpandFinal:
 			return c.texts(m, e.Args[0], yield)
 		case name == "merge" && len(e.Args) == 1 && e.ExpandFinal:
@@ -113,7 +112,7 @@ func (c *census) drawElements(m *config.Module, expr hcl.Expression, yield func(
 			return c.converted(m.Parent, input, v, yield)
 		}
 	case *hclsyntax.FunctionCallExpr:
-		switch name := builtin(e); {
+		switch name := functionName(e); {
 		case e.ExpandFinal:
 		case name == "setproduct":
 			return c.product(m, e.Args, unkeyed)
@@ -245,8 +244,6 @@ func inputOf(m *config.Module, e *hclsyntax.ScopeTraversalExpr) (*config.Variabl
 	}
 	return v, m.Call.Inputs[n.name].Expr
 }
-
-func builtin(call *hclsyntax.FunctionCallExpr) string { return strings.TrimPrefix(call.Name, "core::") }
 
 func isPlain(v cty.Value) bool { return !v.IsMarked() && v.IsKnown() && !v.IsNull() }
 

@@ -261,7 +261,7 @@ func (x *expansion) collect(values []cty.Value, phase Phase) cty.Value {
 // lookup finds the instance that an index expression's key picks. name is the
 // attribute under which HCL will look for it in an object.
 func (x *expansion) lookup(key cty.Value) (position int, name string, ok bool) {
-	if key.IsMarked() || !key.IsKnown() || key.IsNull() {
+	if !isPlain(key) {
 		return 0, "", false
 	}
 	text, err := convert.Convert(key, cty.String)

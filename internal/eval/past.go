@@ -8,11 +8,11 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
-	"github.com/zclconf/go-cty/cty/convert"
 	"github.com/zclconf/go-cty/cty/function"
 
 	"github.com/corbel-iac/corbel/internal/addr"
 	"github.com/corbel-iac/corbel/internal/config"
+	"github.com/corbel-iac/corbel/internal/funcs"
 )
 
 // History is what the state held when the plan began.
@@ -237,7 +237,7 @@ func (p *Past) outputThen(m *module, name string) cty.Value {
 		if o.Defaults != nil && !v.IsNull() {
 			v = o.Defaults.Apply(v)
 		}
-		return convert.Convert(v, o.Type)
+		return funcs.Convert(v, o.Type)
 	})
 }
 

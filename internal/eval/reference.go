@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/agext/levenshtein"
 	"github.com/hashicorp/hcl/v2"
@@ -164,7 +163,7 @@ func (f *finder) probes(r *ref, s suffix, in hcl.Expression, t hcl.Traversal) (g
 	_ = hclsyntax.VisitAll(root, func(n hclsyntax.Node) hcl.Diagnostics {
 		switch n := n.(type) {
 		case *hclsyntax.FunctionCallExpr:
-			name := strings.TrimPrefix(n.Name, "core::")
+			name := functionName(n)
 			guarded = guarded || (name == "try" || name == "can") && n.Range().Overlaps(t.SourceRange())
 		case *hclsyntax.ConditionalExpr:
 			guarded = guarded || hcl.RangeBetween(n.TrueResult.Range(), n.FalseResult.Range()).Overlaps(t.SourceRange())

@@ -72,7 +72,7 @@ func pathOf(t hcl.Traversal) (at path) {
 
 // keyOf takes a secret for unknown, or the instance that it picks would give it away.
 func keyOf(v cty.Value) cty.Value {
-	if v.IsMarked() || v.IsNull() || !v.IsKnown() || !v.Type().IsPrimitiveType() {
+	if !isPlain(v) || !v.Type().IsPrimitiveType() {
 		return cty.DynamicVal
 	}
 	return v

@@ -2,7 +2,6 @@ package eval
 
 import (
 	"github.com/zclconf/go-cty/cty"
-	"github.com/zclconf/go-cty/cty/convert"
 
 	"github.com/corbel-iac/corbel/internal/config"
 	"github.com/corbel-iac/corbel/internal/funcs"
@@ -106,7 +105,7 @@ func (m *module) finishOutput(o *config.Output, v cty.Value) (_ cty.Value, faile
 			v = o.Defaults.Apply(v)
 		}
 		var err error
-		if v, err = convert.Convert(v, o.Type); err != nil {
+		if v, err = funcs.Convert(v, o.Type); err != nil {
 			return v, m.ev.report(errorAt(o.Expr.Range(), "Invalid output value", "The value does not have the output's type: %s.", err))
 		}
 	}

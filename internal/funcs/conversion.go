@@ -11,7 +11,6 @@ import (
 	"github.com/hashicorp/hcl/v2/ext/typeexpr"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
-	"github.com/zclconf/go-cty/cty/convert"
 	"github.com/zclconf/go-cty/cty/function"
 )
 
@@ -107,7 +106,7 @@ func convertTo(args []cty.Value) (cty.Value, error) {
 	if want.defaults != nil {
 		v = want.defaults.Apply(v)
 	}
-	v, err := convert.Convert(v, want.ty)
+	v, err := Convert(v, want.ty)
 	if err != nil {
 		return cty.NilVal, function.NewArgError(0, err)
 	}
