@@ -93,8 +93,7 @@ func (e *Engine) newRound(ctx context.Context, s *state.State, req plan.Request,
 func (e *Engine) planRound(ctx context.Context, s *state.State, req plan.Request, number int) *plan.Plan {
 	r := e.newRound(ctx, s, req, number)
 	defer r.abort()
-	whole := req.Mode == plan.Normal && len(req.Targets) == 0
-	if number == 1 && whole && !r.ev.WithinLimits() || !r.move() {
+	if number == 1 && req.Mode != plan.Destroy && !r.ev.WithinLimits(req.Targets...) || !r.move() {
 		return nil
 	}
 	r.choose()

@@ -1,195 +1,192 @@
 package eval
 
 import (
-	"github.com/hashicorp/hcl/v2"
+	"slices"
+
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/corbel-iac/corbel/internal/addr"
 	"github.com/corbel-iac/corbel/internal/config"
 )
 
-// WithinLimits counts the instances that follow from constants, variables, locals and functions
-// alone, and reports an error if those pass a limit. Counting blocks only as they expand would
-// first build whole collections and plan hundreds of thousands of instances.
-func (ev *Evaluator) WithinLimits() bool {
-	if newCensus(ev).instances(ev.root.config, 1) > MaxInstances && ev.opts.Phase != Validating {
-		ev.refuseAll()
+// census counts instances without building the collections that give them: a few lines can
+// describe a million elements, and HCL cannot be stopped while it builds them. It may count
+// too few, and never too many. Its findings only refuse a run; no value comes from them.
+//
+// One census precedes the run. It takes all instances of a module as one, and evaluates
+// nothing that reads what differs among them or what a provider gives: an unknown of no type
+// can change even a known result, through a conditional or try. A block that it could not
+// count gets a census of its own just before it is expanded, which reads the cells of the run.
+type census struct {
+	budget
+	ev        *Evaluator
+	sites     map[placeKey]*site
+	variables map[node]cty.Value
+	// few is the most instances that a resource block may have and go uncounted.
+	few int64
+}
+
+func newCensus(ev *Evaluator, from *stepPool) *census {
+	return &census{
+		budget: budget{pool: from, allowed: freeSteps}, ev: ev,
+		sites: map[placeKey]*site{}, variables: map[node]cty.Value{}, few: MaxBlockInstances / 20,
 	}
+}
+
+// WithinLimits counts the instances that follow from the configuration and its variables alone,
+// and reports an error if those pass a limit. With targets, it counts only blocks that they name.
+// It must return before anything else is asked of ev.
+func (ev *Evaluator) WithinLimits(targets ...addr.Target) bool {
+	if len(targets) == 0 {
+		targets = everything
+	}
+	ev.checkTotal(newCensus(ev, newStepPool()).instances(ev.root.config, 1, targets))
 	return !ev.overLimit()
 }
 
-// census may count too few instances, and never too many. It takes all instances of a module
-// as one, and evaluates nothing that reads what differs among them or what a provider gives:
-// an unknown of no type can change even a known result, through a conditional or try.
-type census struct {
-	ev        *Evaluator
-	variables map[node]cty.Value
-	values    map[site]cty.Value
-	// The collections that were drawn to their end.
-	drawnKeys     map[site][]string
-	drawnElements map[site][]element
-	// steps is how many more elements may be drawn, so that a large collection
-	// which is filtered down is not built twice.
-	steps int
-	// small is the most instances that isSmall leaves uncounted in a block.
-	small int64
-}
-
-func newCensus(ev *Evaluator) *census {
-	return &census{
-		ev: ev, variables: map[node]cty.Value{}, values: map[site]cty.Value{},
-		drawnKeys: map[site][]string{}, drawnElements: map[site][]element{},
-		steps: MaxInstances + MaxBlockInstances, small: MaxBlockInstances / 20,
-	}
-}
-
-// site is an expression in one of the modules that share its file.
-type site struct {
-	module *config.Module
-	expr   any // its identity
-}
+// everything is the targets that name a whole module, from within it.
+var everything = []addr.Target{{}}
 
 // instances counts what one instance of m, of which there are times, is sure to hold, up to just past the limit.
-func (c *census) instances(m *config.Module, times int64) (total int64) {
+func (c *census) instances(m *config.Module, times int64, targets []addr.Target) (total int64) {
+	targets = c.withDependsOn(m, targets)
 	for _, r := range sortedResources(m) {
-		if total <= MaxInstances && !c.isSmall(m, r.ForEach, times) {
-			total += c.copies(m, r.Repetition)
+		selects := func(t addr.Target) bool {
+			return len(t.Steps) == 0 && (t.Resource == r.Addr || t.IsModule() && r.Addr.Mode != addr.Ephemeral)
+		}
+		if total <= MaxInstances && slices.ContainsFunc(targets, selects) {
+			total += c.copies(m, resourceOf(m, r.Addr), r.Repetition, c.few/times)
 		}
 	}
 	for _, name := range sortedKeys(m.Children) {
+		child := m.Children[name]
+		inner, reached := targetsIn(targets, name)
 		// Validating gives a module no inputs.
-		if total > MaxInstances || c.ev.opts.Phase == Validating {
-			break
+		if !reached || total > MaxInstances || c.ev.opts.Phase == Validating {
+			continue
 		}
-		if n := c.copies(m, m.Children[name].Call.Repetition); n > 0 {
-			total += n * (1 + c.instances(m.Children[name], min(times*n, MaxInstances)))
+		if n := c.copies(m, named(child, callNode, ""), child.Call.Repetition, 0); n > 0 {
+			total += n * (1 + c.instances(child, min(times*n, MaxInstances), inner))
 		}
 	}
 	return min(total, MaxInstances+1)
 }
 
-// isSmall reports whether forEach is a loop too short to be worth running twice.
-func (c *census) isSmall(m *config.Module, forEach hcl.Expression, times int64) bool {
-	m, forEach = definition(m, forEach)
-	loop, ok := forEach.(*hclsyntax.ForExpr)
-	var most int64
-	return ok && c.elements(m, loop.CollExpr, func(element) bool {
-		most += times
-		return most <= c.small
-	})
+// withDependsOn adds the resources of m that are planned whole before those among targets are expanded.
+func (c *census) withDependsOn(m *config.Module, targets []addr.Target) []addr.Target {
+	targets = slices.Clone(targets)
+	for i := 0; i < len(targets); i++ {
+		for _, r := range c.ev.graph.refs[part{resourceOf(m, targets[i].Resource), dependsOnRole}] {
+			listed := func(t addr.Target) bool { return len(t.Steps) == 0 && t.Resource == r.resource }
+			if len(targets[i].Steps) == 0 && r.kind == refResource && !slices.ContainsFunc(targets, listed) {
+				targets = append(targets, addr.Target{Resource: r.resource})
+			}
+		}
+	}
+	return targets
 }
 
-func (c *census) copies(m *config.Module, rep config.Repetition) (n int64) {
+// targetsIn returns what targets select in every instance of a call, and whether any leads to the call.
+func targetsIn(targets []addr.Target, call string) (inner []addr.Target, reached bool) {
+	for _, t := range targets {
+		switch {
+		case len(t.Steps) == 0 && t.IsModule():
+			return everything, true
+		case len(t.Steps) == 0 || t.Steps[0].Name != call:
+			continue
+		case t.Steps[0].Key == addr.NoKey:
+			inner = append(inner, addr.Target{Steps: t.Steps[1:], Resource: t.Resource})
+		}
+		reached = true
+	}
+	return inner, reached
+}
+
+// copies counts the instances of the block n in any one instance of m.
+func (c *census) copies(m *config.Module, n node, rep config.Repetition, few int64) (found int64) {
+	_, expr := repeatedBy(rep)
 	switch {
+	case expr == nil:
+		return 1
 	case c.ev.overLimit():
-	case rep.Count != nil:
-		_, _, problem := parseCount(c.value(m, rep.Count), func(count int) bool { n = int64(count); return false })
-		if problem == overBlockLimit {
-			c.ev.refuse(invalidArgument("count", rep.Count, problem))
-		}
-	case rep.ForEach != nil:
-		distinct := map[string]bool{}
-		c.keys(m, rep.ForEach, func(key string) bool {
-			distinct[key] = true
-			return len(distinct) <= MaxBlockInstances
-		})
-		if n = int64(len(distinct)); n > MaxBlockInstances {
-			c.ev.refuse(invalidArgument("for_each", rep.ForEach, overBlockLimit))
-		}
-	case rep.Enabled != nil:
-		parseEnabled(c.value(m, rep.Enabled), func(int) bool { n = 1; return false })
-	default:
-		n = 1
+		return 0
+	}
+	t := c.term(c.site(m, nil, part{n, repetitionRole}), expr)
+	settled, hadSteps := false, c.spend(0)
+	if rep.ForEach != nil {
+		found, settled = c.countKeys(t, few)
+	} else {
+		v := c.value(t)
+		found, settled = c.count(rep, v), v.IsKnown()
+	}
+	c.ev.counted[n] = settled || hadSteps && !c.spend(0)
+	return found
+}
+
+// foresee counts a block that is about to be expanded, if its collection may be huge.
+func (m *module) foresee(n node, rep config.Repetition) {
+	ev, of := m.ev, part{n, repetitionRole}
+	_, expr := repeatedBy(rep)
+	if rep.Count == nil && rep.ForEach == nil || ev.opts.Phase == Applying || ev.counted[n] || !ev.graph.multiplies(m.config, of, expr) {
+		return
+	}
+	c := newCensus(ev, ev.steps)
+	defer c.finish()
+	t := c.term(c.site(m.config, m, of), expr)
+	var found int64
+	if rep.ForEach != nil {
+		found, _ = c.countKeys(t, c.few)
+	} else {
+		found = c.count(rep, orUnknown(c.measure(t)))
+	}
+	ev.checkTotal(ev.foreseen.Add(found))
+}
+
+// count reads v as the value of a block's count or enabled.
+func (c *census) count(rep config.Repetition, v cty.Value) (n int64) {
+	take := func(count int) bool { n = int64(count); return false }
+	if rep.Count == nil {
+		parseEnabled(v, take)
+	} else if _, _, problem := parseCount(least(v), take); problem == overBlockLimit {
+		c.ev.refuse(invalidArgument("count", rep.Count, problem))
 	}
 	return n
 }
 
-func (c *census) value(m *config.Module, expr hcl.Expression) cty.Value {
-	at := site{m, identity(expr)}
-	v, seen := c.values[at]
-	if !seen {
-		v = c.evaluate(m, expr)
-		c.values[at] = v
-	}
-	return v
-}
+// countKeys counts the distinct keys of a for_each, and says whether it came to their end.
+// Up to few are not worth evaluating twice, and count as one.
+func (c *census) countKeys(forEach *term, few int64) (n int64, ended bool) {
+	// A loop that does not group fails on a repeated key, so even unknown ones are distinct.
+	_, expr := c.definition(forEach)
+	loop, isLoop := expr.(*hclsyntax.ForExpr)
+	allDiffer := isLoop && loop.KeyExpr != nil && !loop.Group
 
-func (c *census) evaluate(m *config.Module, expr hcl.Expression) cty.Value {
-	if ctx, ok := c.context(m, expr.Variables()); ok {
-		return valueOrUnknown(expr, ctx)
-	}
-	return cty.DynamicVal
-}
-
-// context defines the names that are read, if the census knows them all.
-func (c *census) context(m *config.Module, read []hcl.Traversal) (*hcl.EvalContext, bool) {
-	var tree names
-	for _, t := range read {
-		v := cty.DynamicVal
-		if n, ok := namedBy(m, t); ok {
-			v = c.named(n)
-		} else if t.RootName() == "terraform" && attributeOf(t) == "workspace" {
-			v = cty.StringVal(c.ev.opts.Workspace)
+	seen := map[string]bool{}
+	var waiting []*term
+	ended = c.keys(forEach, func(key *term) bool {
+		// The first is evaluated at once, so that waiting for what it reads comes within the free steps.
+		if waiting = append(waiting, key); n > 0 && n+int64(len(waiting)) <= few {
+			return true
 		}
-		if !v.IsKnown() {
-			return nil, false
-		}
-		tree.set(v, t.RootName(), attributeOf(t))
-	}
-	ctx := c.ev.functions(m).NewChild()
-	ctx.Variables = tree.attributes()
-	return ctx, true
-}
-
-func attributeOf(t hcl.Traversal) string {
-	if len(t) < 2 {
-		return ""
-	}
-	attr, _ := t[1].(hcl.TraverseAttr)
-	return attr.Name
-}
-
-// namedBy returns the variable or local with which t begins.
-func namedBy(m *config.Module, t hcl.Traversal) (node, bool) {
-	switch name := attributeOf(t); t.RootName() {
-	case "var":
-		return named(m, variableNode, name), m.Variables[name] != nil
-	case "local":
-		return named(m, localNode, name), m.Locals[name] != nil
-	}
-	return node{}, false
-}
-
-func (c *census) named(n node) cty.Value {
-	if n.kind == localNode {
-		return c.value(n.module, n.module.Locals[n.name].Expr)
-	}
-	if _, seen := c.variables[n]; !seen {
-		declared := n.module.Variables[n.name]
-		c.variables[n] = c.variable(n.module, declared) // its validations read it
-		for _, validation := range declared.Validations {
-			passed, _ := c.evaluate(n.module, validation.Test).Unmark()
-			if holds, _ := truth(passed); !holds {
-				c.variables[n] = cty.DynamicVal
+		for ; len(waiting) > 0; waiting = waiting[1:] {
+			switch name := c.value(waiting[0]); {
+			case !name.IsKnown() && allDiffer:
+				n++
+			case name.Type() != cty.String || !isPlain(name):
+				return false
+			case !seen[name.AsString()]:
+				seen[name.AsString()] = true
+				n++
 			}
 		}
+		return n <= MaxBlockInstances
+	})
+	if n > MaxBlockInstances {
+		c.ev.refuse(invalidArgument("for_each", forEach.expr, overBlockLimit))
 	}
-	return c.variables[n]
+	return n, ended
 }
 
-func (c *census) variable(m *config.Module, v *config.Variable) cty.Value {
-	var value cty.Value
-	switch {
-	case m.Parent == nil:
-		value = orUnknown(c.ev.opts.Variables[v.Name])
-	case m.Call.Inputs[v.Name] == nil:
-		value = orUnknown(v.Default)
-	default:
-		var err error
-		given := c.value(m.Parent, m.Call.Inputs[v.Name].Expr)
-		if value, err = v.Convert(given); err != nil || !given.IsKnown() {
-			return cty.DynamicVal
-		}
-	}
-	return markedAs(value, v.Sensitive, v.Ephemeral)
-}
+// step reports whether one more element may be drawn.
+func (c *census) step() bool { return c.spend(1) && !c.ev.overLimit() }

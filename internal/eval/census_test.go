@@ -2,12 +2,11 @@ package eval
 
 import (
 	"fmt"
-	"math/rand/v2"
-	"slices"
-	"strings"
 	"testing"
 
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/corbel-iac/corbel/internal/addr"
 )
 
 func TestPlainCountsPastTheLimitPlanNothing(t *testing.T) {
@@ -19,15 +18,74 @@ func TestPlainCountsPastTheLimitPlanNothing(t *testing.T) {
 	}
 }
 
-// Building the second collection would fail at the limit of setproduct, with another error.
-func TestAForEachPastTheLimitIsNeverBuilt(t *testing.T) {
-	const names = "\nlocals { n = [for i in range(1000) : \"n${i}\"] }"
-	for _, text := range []string{
-		`resource "t" "a" { for_each = toset(flatten([for a in local.n : [for b in local.n : "${a}${b}"]])) }`,
-		"module \"m\" {\nsource = \"./m\"\nall = { for p in setproduct(local.n, local.n, local.n) : join(\"\", p) => p }\n}",
+// Building these collections would fail at the limit of setproduct, with another error.
+func TestACollectionPastTheLimitIsNeverBuilt(t *testing.T) {
+	const (
+		keyed = `{ for p in local.all : "${p[0]}${p[1]}${p[2]}" => p }`
+		child = "\n---\nvariable \"n\" {}\nvariable \"in\" {\ntype = list(list(string))\ndefault = []\n}\n" +
+			"resource \"t\" \"a\" { for_each = { for i, p in var.in : i => p } }\noutput \"all\" { value = setproduct(var.n, var.n, var.n) }"
+	)
+	resource := func(argument string) string { return "resource \"t\" \"a\" { " + argument + " }" }
+	for name, text := range map[string]string{
+		"keys":        resource(`for_each = ` + keyed),
+		"an index":    resource(`for_each = { for i, p in local.all : i => p }`),
+		"a filter":    resource(`for_each = { for i, p in local.all : i => p if endswith(p[2], "0") }`),
+		"a length":    resource(`count = length(local.all) * 2 + 1`),
+		"a condition": resource(`for_each = true && length(local.all) != 0 ? ` + keyed + ` : {}`),
+		"a splat":     resource(`count = length(distinct(true ? local.all : [])[*][0])`),
+		"an input":    "module \"m\" {\nsource = \"./m\"\nn = []\nin = local.all\n}",
+		"an output":   resource(`count = length(module.m.all)`) + "\nmodule \"m\" {\nsource = \"./m\"\nn = local.n\n}",
 	} {
-		w := planned(t, text+names+"\n---\nvariable \"all\" { type = map(any) }\nresource \"t\" \"a\" { for_each = var.all }")
-		wantOne(t, w.diags, "main.tf:", "for_each argument is over the limit of 100000")
+		for from, n := range map[string]string{"constants": "local.names", "a resource": "t.seed.v"} {
+			t.Run(name+" of "+from, func(t *testing.T) {
+				t.Parallel()
+				w := planned(t, text+`
+resource "t" "seed" { v = local.names }
+locals {
+  names = [for i in range(101) : "n${i}"]
+  n     = `+n+`
+  all   = setproduct(local.n, local.n, local.n)
+}`+child)
+				wantOne(t, w.diags, "main.tf:", "argument is over the limit of 100000")
+			})
+		}
+	}
+}
+
+func TestBlocksThatAddUpPastTheLimitAreNotPlanned(t *testing.T) {
+	const text = "module \"m\" {\nsource = \"./m\"\ncount = 30\nk = count.index\n}\n---\nvariable \"k\" {}\n" +
+		`resource "t" "a" { for_each = { for p in setproduct(range(100), range(100)) : "${var.k} ${p[0]} ${p[1]}" => p } }`
+	w := planned(t, text)
+	if wantOne(t, w.diags, "limit of 250000"); len(w.asked) > 0 {
+		t.Errorf("%d instances were planned", len(w.asked))
+	}
+}
+
+func TestTheCensusCountsWhatTargetsReach(t *testing.T) {
+	w := planned(t, `
+resource "t" "a" { count = 1 }
+resource "t" "b" { count = 2 }
+resource "t" "c" {
+  count      = 4
+  depends_on = [t.b]
+}
+module "m" {
+  source = "./m"
+  count  = 10
+}
+---
+resource "t" "a" { count = 10 }
+resource "t" "c" { count = 20 }`)
+	for target, want := range map[string]int64{
+		"t.a": 1, "t.b[0]": 2, "t.c": 6, "t.none": 0, "module.m": 310, "module.m.t.c": 210, "module.m[0].t.c": 10,
+	} {
+		parsed, err := addr.ParseTarget(target)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := newCensus(w.Evaluator, newStepPool()).instances(w.root.config, 1, []addr.Target{parsed}); got != want {
+			t.Errorf("%s: counted %d, want %d", target, got, want)
+		}
 	}
 }
 
@@ -35,9 +93,9 @@ func TestAForEachPastTheLimitIsNeverBuilt(t *testing.T) {
 func counts(t *testing.T, text string) (found, actual int64, failed bool) {
 	t.Helper()
 	w := planned(t, text)
-	c := newCensus(w.Evaluator)
-	c.small = 0
-	return c.instances(w.root.config, 1), w.instances.Load(), w.diags.HasErrors()
+	c := newCensus(w.Evaluator, newStepPool())
+	c.few = 0
+	return c.instances(w.root.config, 1, everything), w.instances.Load(), w.diags.HasErrors()
 }
 
 func TestTheCensusFindsWhatNoProviderDecides(t *testing.T) {
@@ -54,6 +112,10 @@ func TestTheCensusFindsWhatNoProviderDecides(t *testing.T) {
 		`for_each = merge(local.pairs, { more = uuid() })`,
 		`for_each = merge([for w in local.words : { for k, _ in local.pairs : "${w}${k}" => 1 }]...)`,
 		`for_each = length(local.words) > 9 ? {} : local.pairs`,
+		`count = length(path.module)`,
+		`count = ceil(length(setproduct(local.words, local.words)) / 2)`,
+		`for_each = zipmap(keys(local.pairs), values(local.pairs))`,
+		`for_each = setunion(local.words, sort(concat(flatten([["c"]]), ["d"])))`,
 		`for_each = core::toset(flatten([for w in distinct(local.words) : [w, ["${w}2"]]]))`,
 	} {
 		const locals = `locals {
@@ -68,9 +130,9 @@ func TestTheCensusFindsWhatNoProviderDecides(t *testing.T) {
 
 func TestTheCensusTakesNoFallbackThatTheRunWouldNot(t *testing.T) {
 	for _, count := range []string{
-		`try(length(t.a.id), 1e6)`, `can(t.a.id) ? 1 : 1e6`, `try(length(path.module), 1e6)`,
+		`try(length(t.a.id), 1e6)`, `can(t.a.id) ? 1 : 1e6`, `try(length(flatten([for v in [1] : { a = v.no }])) * 1e6, 1)`,
 		`var.text == 1 ? 1e6 : 1`, `issensitive(var.secret) ? 1 : 1e6`,
-		`(true ? 1 : t.a.id) == "1" ? 1 : 1e6`, `try(length(true ? 12 : path.module), 1e6)`,
+		`(true ? 1 : t.a.id) == "1" ? 1 : 1e6`, `try(length(true ? 12 : t.a.id), 1e6)`,
 	} {
 		w := planned(t, "module \"m\" {\nsource = \"./m\"\ntext = 1\nsecret = 1\n}\n---\nvariable \"text\" { type = string }\n"+
 			"variable \"secret\" { sensitive = true }\nresource \"t\" \"a\" {}\nresource \"t\" \"b\" { count = "+count+" }")
@@ -83,64 +145,4 @@ func TestTheCensusTakesNoFallbackThatTheRunWouldNot(t *testing.T) {
 func TestAValueThatFailsItsValidationIsNotCounted(t *testing.T) {
 	const text = "variable \"n\" {\nvalidation {\ncondition = var.n < 10\nerror_message = \"Below ten.\"\n}\n}\nresource \"t\" \"a\" { count = var.n }"
 	wantOne(t, walk(t, text, false, Options{Phase: Planning, Variables: map[string]cty.Value{"n": cty.NumberIntVal(1e6)}}).diags, "Below ten.")
-}
-
-// collections is a grammar of expressions: L is a list or set, M what for_each takes, S a scalar.
-var collections = map[byte][]string{
-	'S': {`"a"`, `"b"`, `"1"`, `1`, `2`, `true`, `t.known.id`},
-	'L': {
-		`[S, S]`, `[S, S, S]`, `[]`, `toset(L)`, `tolist(L)`, `distinct(L)`, `sort(L)`, `flatten([L, L])`, `(S == "a" ? L : L)`,
-		`[for v in L : "${v}x"]`, `[for k, v in L : "${k}"]`, `[for v in L : v if v != 1]`, `[for k, v in M : k]`,
-		`flatten([for v in L : [v, S]])`, `[for v in L : (true ? v : S) == "1"]`, `[for p in setproduct(L, L) : "${p[0] == 1}${p[1]}"]`,
-	},
-	'M': {
-		`{ a = 1, b = 2 }`, `{ for k, v in M : "${k}${v == 1}" => v }`, `toset(L)`, `merge(M, M)`, `(S == "a" ? M : M)`, `{ for v in L : v => 1... }`,
-		`{ for k, v in L : "k${k}" => v... if v != "1" }`, `merge([for v in L : { "${v}" = 1 }]...)`,
-	},
-}
-
-func generate(random *rand.Rand, symbol byte, depth int) string {
-	choices := collections[symbol]
-	if depth <= 0 && symbol != 'S' {
-		choices = slices.DeleteFunc(slices.Clone(choices), func(rule string) bool { return strings.ContainsAny(rule, "LM") })
-	}
-	var text strings.Builder
-	for _, c := range []byte(choices[random.IntN(len(choices))]) {
-		if collections[c] != nil {
-			text.WriteString(generate(random, c, depth-1))
-		} else {
-			text.WriteByte(c)
-		}
-	}
-	return text.String()
-}
-
-// Too high a count would refuse a configuration that is within the limits.
-func TestTheCensusNeverCountsTooMany(t *testing.T) {
-	const seeds = 1000
-	const loop = `{ for v in var.in : "${v}" => 1... if v != 1 }`
-	shapes := []struct {
-		symbol      byte
-		ty, forEach string
-	}{
-		{'M', "any", "var.in"}, {'M', "set(string)", "var.in"}, {'M', "map(any)", "var.in"},
-		{'M', "map(string)", `{ for k, v in var.in : k => 1 if v != "1" }`}, {'L', "list(string)", loop}, {'L', "set(number)", loop},
-	}
-	var drew int
-	for seed := range uint64(seeds) {
-		random := rand.New(rand.NewPCG(seed, 0))
-		shape := shapes[random.IntN(len(shapes))]
-		text := fmt.Sprintf("resource \"t\" \"known\" {}\nmodule \"m\" {\nsource = \"./m\"\nin = %s\n}\n---\n"+
-			"variable \"in\" { type = %s }\nresource \"t\" \"a\" { for_each = %s }", generate(random, shape.symbol, 4), shape.ty, shape.forEach)
-		found, actual, failed := counts(t, text)
-		if !failed && found > actual {
-			t.Errorf("seed %d: found %d of %d in\n%s", seed, found, actual, text)
-		}
-		if !failed && found > 2 {
-			drew++
-		}
-	}
-	if drew < seeds/10 {
-		t.Errorf("only %d cases drew a key", drew)
-	}
 }

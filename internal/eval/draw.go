@@ -6,248 +6,193 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
-	"github.com/zclconf/go-cty/cty/convert"
-
-	"github.com/corbel-iac/corbel/internal/config"
-	"github.com/corbel-iac/corbel/internal/funcs"
 )
 
-// A census draws a collection's elements one by one, so that it can stop at a limit: a
-// few lines can describe a million, and HCL would build them all. What is drawn may lack
-// elements or repeat them, but holds nothing that the collection does not.
-// Each of these methods returns false once its yield has.
+// A census draws a collection's elements one by one, so that it can stop at a limit.
+// Each of these methods returns true only if it drew them all, and may give up at any point.
 
-// keys draws the keys that expr would give as a for_each.
-func (c *census) keys(m *config.Module, expr hcl.Expression, yield func(string) bool) bool {
-	return drawOnce(c, c.drawnKeys, m, expr, c.drawKeys, yield)
+// element is a part of a collection.
+type element struct {
+	key, value *term
+	// shuffled is set if the collection may have it at another position than it is drawn in.
+	shuffled bool
 }
 
-// drawOnce draws from the expression behind expr, or repeats what that gave before: many blocks may read one local.
-func drawOnce[T any](c *census, drawn map[site][]T, m *config.Module, expr hcl.Expression,
-	draw func(*config.Module, hcl.Expression, func(T) bool) bool, yield func(T) bool,
-) bool {
-	m, expr = definition(m, expr)
-	at := site{m, identity(expr)}
-	items, seen := drawn[at]
-	if seen {
-		return !slices.ContainsFunc(items, func(item T) bool { return !c.step() || !yield(item) })
+// receiver takes elements for as long as it returns true.
+type receiver func(element) bool
+
+// keys draws the keys that t would give as a for_each, some of them perhaps twice.
+func (c *census) keys(t *term, yield func(*term) bool) bool {
+	key := func(item element) bool { return yield(item.key) }
+	texts := func(t *term) bool {
+		return c.elements(t, func(item element) bool { return yield(&term{textOf: item.value}) })
 	}
-	ended := c.step() && draw(m, expr, func(item T) bool {
-		items = append(items, item)
+	if !c.step() {
+		return false
+	}
+	d, expr := c.definition(t)
+	switch e := expr.(type) {
+	case *hclsyntax.ScopeTraversalExpr:
+		if argument, as := c.origin(d); as != nil && as.Type.IsMapType() {
+			return c.keys(argument, yield)
+		} else if as != nil && as.Type.Equals(cty.Set(cty.String)) {
+			return texts(argument)
+		}
+	case *hclsyntax.ConditionalExpr:
+		taken, _ := c.branches(d, e)
+		return taken != nil && c.keys(c.inner(d, taken), yield)
+	case *hclsyntax.ForExpr:
+		return c.loop(d, e, key)
+	case *hclsyntax.FunctionCallExpr:
+		switch name := functionName(e); {
+		case len(e.Args) == 0:
+		case e.ExpandFinal && name == "merge" && len(e.Args) == 1:
+			return c.elements(c.inner(d, e.Args[0]), func(part element) bool { return c.keys(part.value, yield) })
+		case e.ExpandFinal:
+		case name == "merge" || name == "tomap":
+			return c.all(d, e.Args, func(arg *term) bool { return c.keys(arg, yield) })
+		case name == "toset" || name == "setunion":
+			return c.all(d, e.Args, texts)
+		case name == "zipmap":
+			return texts(c.inner(d, e.Args[0]))
+		}
+	}
+	return c.elements(t, key)
+}
+
+func (c *census) all(t *term, exprs []hclsyntax.Expression, draw func(*term) bool) bool {
+	return !slices.ContainsFunc(exprs, func(e hclsyntax.Expression) bool { return !draw(c.inner(t, e)) })
+}
+
+// branches returns nil if the condition is not known.
+func (c *census) branches(t *term, e *hclsyntax.ConditionalExpr) (taken, other hclsyntax.Expression) {
+	switch holds, known := truth(c.value(c.inner(t, e.Condition))); {
+	case holds:
+		return e.TrueResult, e.FalseResult
+	case known:
+		return e.FalseResult, e.TrueResult
+	}
+	return nil, nil
+}
+
+// elements draws each element of t once. It repeats what a short collection gave before, since many blocks may read one local.
+func (c *census) elements(t *term, yield receiver) bool {
+	d, _ := c.definition(t)
+	switch {
+	case d.elements != nil:
+		return !slices.ContainsFunc(d.elements, func(item element) bool { return !c.step() || !yield(item) })
+	case d.phrase == nil || d.only == nil:
+		return c.draw(t, d, yield)
+	}
+	kept := []element{}
+	ended := c.draw(t, d, func(item element) bool {
+		if len(kept) <= short {
+			kept = append(kept, item)
+		}
 		return yield(item)
 	})
-	if ended {
-		drawn[at] = items
+	if ended && len(kept) <= short {
+		d.elements = kept
 	}
 	return ended
 }
 
-func (c *census) drawKeys(m *config.Module, expr hcl.Expression, yield func(string) bool) bool {
-	switch e := expr.(type) {
+// draw draws the elements of t, whose definition is d.
+func (c *census) draw(t, d *term, yield receiver) bool {
+	if d.phrase == nil {
+		return c.elementsOf(c.value(t), yield)
+	}
+	switch e := d.expr.(type) {
+	case *hclsyntax.TupleConsExpr:
+		next := numbered(yield)
+		return c.all(d, e.Exprs, func(item *term) bool { return c.step() && next(element{value: item}) })
+	case *hclsyntax.ForExpr:
+		if e.KeyExpr == nil || d.multiplies && !e.Group {
+			return c.loop(d, e, yield)
+		}
 	case *hclsyntax.ScopeTraversalExpr:
-		if v, input := inputOf(m, e); input != nil && v.Type.IsMapType() {
-			return c.keys(m.Parent, input, yield)
-		} else if input != nil && v.Type.Equals(cty.Set(cty.String)) {
-			return c.texts(m.Parent, input, yield)
+		if argument, as := c.origin(d); as != nil && d.multiplies && as.Type.IsCollectionType() {
+			return c.converted(c.drawingOf(argument), as.Type, as.Defaults)(yield)
 		}
 	case *hclsyntax.ConditionalExpr:
-		if holds, known := truth(c.value(m, e.Condition)); holds {
-			return c.keys(m, e.TrueResult, yield)
-		} else if known {
-			return c.keys(m, e.FalseResult, yield)
+		if taken, other := c.branches(d, e); isEmpty(taken) {
+			return true
+		} else if isEmpty(other) && d.multiplies {
+			return c.uniform(c.drawingOf(c.inner(d, taken)), yield)
 		}
-		return true
-	case *hclsyntax.ForExpr:
-		text := whileText(yield)
-		return e.KeyExpr == nil || c.loop(m, e, e.KeyExpr, nil, func(item element) bool { return text(item.key) })
-	case *hclsyntax.FunctionCallExpr:
-		switch name := functionName(e); {
-		case name == "toset" && len(e.Args) == 1 && !e.ExpandFinal:
-			return c.texts(m, e.Args[0], yield)
-		case name == "merge" && len(e.Args) == 1 && e.ExpandFinal:
-			return c.elements(m, e.Args[0], func(part element) bool { return c.keysOf(part.value, yield) })
-		case (name == "merge" || name == "tomap") && !e.ExpandFinal:
-			return !slices.ContainsFunc(e.Args, func(arg hclsyntax.Expression) bool { return !c.keys(m, arg, yield) })
-		}
-	}
-	return c.keysOf(c.value(m, expr), yield)
-}
-
-func (c *census) keysOf(v cty.Value, yield func(string) bool) bool {
-	if ty := v.Type(); ty.IsListType() || ty.IsTupleType() {
-		return true
-	}
-	text := whileText(yield)
-	return c.elementsOf(v, func(e element) bool { return text(e.key) })
-}
-
-// texts draws elements as long as they are strings, which no conversion of their collection changes.
-func (c *census) texts(m *config.Module, expr hcl.Expression, yield func(string) bool) bool {
-	text := whileText(yield)
-	return c.elements(m, expr, func(e element) bool { return text(e.value) })
-}
-
-func whileText(yield func(string) bool) func(cty.Value) bool {
-	return func(v cty.Value) bool {
-		return v.Type() == cty.String && isPlain(v) && yield(v.AsString())
-	}
-}
-
-// element is a part of a collection. Its key is unknown where it would take the whole to tell.
-type element struct{ key, value cty.Value }
-
-func (c *census) elements(m *config.Module, expr hcl.Expression, yield func(element) bool) bool {
-	return drawOnce(c, c.drawnElements, m, expr, c.drawElements, yield)
-}
-
-func (c *census) drawElements(m *config.Module, expr hcl.Expression, yield func(element) bool) bool {
-	unkeyed := func(v cty.Value) bool { return yield(element{cty.DynamicVal, v}) }
-	switch e := expr.(type) {
-	case *hclsyntax.ForExpr:
-		if !e.Group {
-			return c.loop(m, e, e.KeyExpr, e.ValExpr, yield)
-		}
-	case *hclsyntax.ScopeTraversalExpr:
-		if v, input := inputOf(m, e); input != nil && v.Type.IsCollectionType() && !v.Type.HasDynamicTypes() {
-			return c.converted(m.Parent, input, v, yield)
+	case *hclsyntax.SplatExpr:
+		if step, ok := e.Each.(*hclsyntax.RelativeTraversalExpr); ok && d.multiplies && step.Source == e.Item {
+			if is, known := c.isSequence(c.inner(d, e.Source)); is && known {
+				return c.splat(c.inner(d, e.Source), step.Traversal, numbered(yield))
+			}
 		}
 	case *hclsyntax.FunctionCallExpr:
-		switch name := functionName(e); {
-		case e.ExpandFinal:
-		case name == "setproduct":
-			return c.product(m, e.Args, unkeyed)
-		case name == "flatten" && len(e.Args) == 1:
-			return c.elements(m, e.Args[0], func(part element) bool { return c.flattened(part.value, unkeyed) })
-		case (name == "toset" || name == "tolist" || name == "distinct" || name == "sort") && len(e.Args) == 1:
-			return c.texts(m, e.Args[0], func(s string) bool { return unkeyed(cty.StringVal(s)) })
+		if draw := c.drawer(d, e); draw != nil {
+			return draw(yield)
 		}
 	}
-	return c.elementsOf(c.value(m, expr), yield)
+	return c.elementsOf(c.value(t), yield)
 }
 
-func (c *census) elementsOf(v cty.Value, yield func(element) bool) bool {
-	if !isPlain(v) || !v.CanIterateElements() {
-		return true
+// drawing is a way to draw a collection.
+type drawing func(yield receiver) bool
+
+func (c *census) drawingOf(t *term) drawing {
+	return func(yield receiver) bool { return c.elements(t, yield) }
+}
+
+func isEmpty(expr hclsyntax.Expression) bool {
+	tuple, isTuple := expr.(*hclsyntax.TupleConsExpr)
+	object, isObject := expr.(*hclsyntax.ObjectConsExpr)
+	return isTuple && len(tuple.Exprs) == 0 || isObject && len(object.Items) == 0
+}
+
+// numbered gives elements their positions as keys, for as long as those are sure.
+func numbered(yield receiver) receiver {
+	position, shuffled := int64(-1), false
+	return func(item element) bool {
+		position++
+		key := cty.DynamicVal
+		if shuffled = shuffled || item.shuffled; !shuffled {
+			key = cty.NumberIntVal(position)
+		}
+		return yield(element{given(key), item.value, shuffled})
+	}
+}
+
+func (c *census) elementsOf(v cty.Value, yield receiver) bool {
+	if !isPlain(v) || !v.CanIterateElements() || v.Type().IsSetType() && !v.IsWhollyKnown() {
+		return false
 	}
 	for key, value := range v.Elements() {
-		if !c.step() || !yield(element{key, value}) {
+		if !c.step() || !yield(element{key: given(key), value: given(value)}) {
 			return false
 		}
 	}
 	return true
 }
 
-// loop draws key and value, which are parts of e or nil, for each element that passes e's condition.
-func (c *census) loop(m *config.Module, e *hclsyntax.ForExpr, key, value hcl.Expression, yield func(element) bool) bool {
-	var read []hcl.Traversal
-	for _, part := range []hcl.Expression{key, value, e.CondExpr} {
-		if part != nil {
-			read = append(read, part.Variables()...)
+// loop draws an element for each one that passes e's condition, even where e would group them.
+func (c *census) loop(t *term, e *hclsyntax.ForExpr, yield receiver) bool {
+	next := numbered(yield)
+	return c.elements(c.inner(t, e.CollExpr), func(item element) bool {
+		loops := &binding{t.loops, e, item}
+		if e.CondExpr != nil {
+			if holds, known := truth(c.value(c.termIn(t.site, loops, e.CondExpr))); !holds {
+				return known
+			}
 		}
-	}
-	readsKey := slices.ContainsFunc(read, func(t hcl.Traversal) bool { return t.RootName() == e.KeyVar })
-	ctx, ok := c.context(m, slices.DeleteFunc(read, func(t hcl.Traversal) bool { return t.RootName() == e.KeyVar || t.RootName() == e.ValVar }))
-	valueOr := func(part hcl.Expression, otherwise cty.Value) cty.Value {
-		if part == nil {
-			return otherwise
+		value := c.termIn(t.site, loops, e.ValExpr)
+		if e.KeyExpr == nil {
+			return next(element{value: value, shuffled: item.shuffled})
 		}
-		return valueOrUnknown(part, ctx)
-	}
-	return !ok || c.elements(m, e.CollExpr, func(item element) bool {
-		if readsKey && !item.key.IsKnown() || !item.value.IsKnown() {
-			return false
-		}
-		ctx.Variables[e.KeyVar], ctx.Variables[e.ValVar] = item.key, item.value
-		if holds, known := truth(valueOr(e.CondExpr, cty.True)); !holds {
-			return known
-		}
-		name, err := convert.Convert(valueOr(key, cty.DynamicVal), cty.String)
-		return err == nil && yield(element{name, valueOr(value, cty.DynamicVal)})
+		return yield(element{&term{textOf: c.termIn(t.site, loops, e.KeyExpr)}, value, true})
 	})
 }
 
-// converted draws the elements of a module's input as its variable takes them.
-func (c *census) converted(m *config.Module, input hcl.Expression, v *config.Variable, yield func(element) bool) bool {
-	return c.elements(m, input, func(item element) bool {
-		alone := cty.TupleVal([]cty.Value{item.value})
-		if v.Type.IsMapType() {
-			alone = cty.ObjectVal(map[string]cty.Value{"": item.value})
-		} else {
-			item.key = cty.DynamicVal
-		}
-		taken, err := v.Convert(alone)
-		return err == nil && isPlain(taken) && yield(element{item.key, taken.AsValueSlice()[0]})
+func (c *census) splat(source *term, steps hcl.Traversal, yield receiver) bool {
+	return c.elements(source, func(item element) bool {
+		v, diags := steps.TraverseRel(c.value(item.value))
+		return !diags.HasErrors() && yield(element{value: given(v), shuffled: item.shuffled})
 	})
-}
-
-func (c *census) flattened(v cty.Value, yield func(cty.Value) bool) bool {
-	switch ty := v.Type(); {
-	case !isPlain(v):
-		return false
-	case ty.IsListType() || ty.IsTupleType() || ty.IsSetType():
-		return c.elementsOf(v, func(part element) bool { return c.flattened(part.value, yield) })
-	}
-	return yield(v)
-}
-
-func (c *census) product(m *config.Module, args []hclsyntax.Expression, yield func(cty.Value) bool) bool {
-	factors := make([][]cty.Value, len(args))
-	for i, arg := range args {
-		v, err := funcs.Convert(c.value(m, arg), cty.List(cty.DynamicPseudoType))
-		if err != nil || !isPlain(v) || !v.IsWhollyKnown() || v.LengthInt() == 0 {
-			return true
-		}
-		factors[i] = v.AsValueSlice()
-	}
-	var extend func(chosen []cty.Value) bool
-	extend = func(chosen []cty.Value) bool {
-		if len(chosen) == len(factors) {
-			return c.step() && yield(cty.TupleVal(chosen))
-		}
-		return !slices.ContainsFunc(factors[len(chosen)], func(v cty.Value) bool { return !extend(append(chosen, v)) })
-	}
-	return extend(make([]cty.Value, 0, len(factors)))
-}
-
-func (c *census) step() bool {
-	c.steps--
-	return c.steps >= 0
-}
-
-// definition follows locals, parentheses and inputs with no type to the expression behind them.
-func definition(m *config.Module, expr hcl.Expression) (*config.Module, hcl.Expression) {
-	switch e := expr.(type) {
-	case *hclsyntax.ParenthesesExpr:
-		return definition(m, e.Expression)
-	case *hclsyntax.TemplateWrapExpr:
-		return definition(m, e.Wrapped)
-	case *hclsyntax.ScopeTraversalExpr:
-		if n, ok := namedBy(m, e.Traversal); ok && len(e.Traversal) == 2 && n.kind == localNode {
-			return definition(m, m.Locals[n.name].Expr)
-		}
-		if v, input := inputOf(m, e); input != nil && v.Type == cty.DynamicPseudoType {
-			return definition(m.Parent, input)
-		}
-	}
-	return m, expr
-}
-
-// inputOf returns the variable that e is, and the argument of m's call for it, if there are both.
-func inputOf(m *config.Module, e *hclsyntax.ScopeTraversalExpr) (*config.Variable, hcl.Expression) {
-	n, ok := namedBy(m, e.Traversal)
-	if !ok || len(e.Traversal) != 2 || n.kind != variableNode || m.Parent == nil || m.Call.Inputs[n.name] == nil {
-		return nil, nil
-	}
-	v := m.Variables[n.name]
-	if v.Sensitive || v.Ephemeral {
-		return nil, nil
-	}
-	return v, m.Call.Inputs[n.name].Expr
-}
-
-func isPlain(v cty.Value) bool { return !v.IsMarked() && v.IsKnown() && !v.IsNull() }
-
-func truth(v cty.Value) (holds, known bool) {
-	known = v.Type() == cty.Bool && isPlain(v)
-	return known && v.True(), known
 }

@@ -91,8 +91,13 @@ type Evaluator struct {
 	imports   memo[addr.Block, *importSet]
 	past      cell[*Past]
 	instances atomic.Int64
-	refusal   sync.Once
-	refused   atomic.Bool
+	// foreseen is the instances that the censuses of single blocks found, and steps what those share.
+	foreseen atomic.Int64
+	steps    *stepPool
+	// counted holds the blocks that WithinLimits left nothing to learn about.
+	counted map[node]bool
+	refusal sync.Once
+	refused atomic.Bool
 }
 
 // module is one instance of a module, and its cells.
@@ -119,7 +124,7 @@ type valueKey struct {
 
 // New returns an evaluator with no cell computed.
 func New(g *Graph, opts Options) *Evaluator {
-	ev := &Evaluator{graph: g, opts: opts}
+	ev := &Evaluator{graph: g, opts: opts, steps: newStepPool(), counted: map[node]bool{}}
 	ev.root = &module{ev: ev, config: g.Config.Root}
 	opts.Functions.Provider = func(name string) (function.Function, bool) {
 		for m := range g.Config.Modules() {
@@ -190,8 +195,9 @@ func (ev *Evaluator) Walk() {
 				b.force()
 			}
 		})
-		m.walkValues()
 	})
+	// Last, so that a local is not built while a block that reads it is being refused.
+	ev.WalkValues()
 }
 
 // WalkValues computes the outputs, validations and checks, and only the instances that they read.

@@ -52,7 +52,7 @@ type expansion struct {
 // name gives the block's address if it has to be deferred.
 func (m *module) expand(n node, rep config.Repetition, name func() addr.Target) *expansion {
 	ev := m.ev
-	if ev.overLimit() {
+	if m.foresee(n, rep); ev.overLimit() {
 		return &expansion{Trace: Trace{Failed: true}}
 	}
 	order, waits := m.dependsOn(ev.graph.refs[part{n, dependsOnRole}])
@@ -79,7 +79,9 @@ func (m *module) expand(n node, rep config.Repetition, name func() addr.Target) 
 		}
 		var problem string
 		x.items, x.known, problem = parse(r.value, ev.admit)
-		if problem != "" {
+		if problem == overBlockLimit {
+			ev.refuse(invalidArgument(argument, expr, problem))
+		} else if problem != "" {
 			ev.report(invalidArgument(argument, expr, problem))
 		}
 		if r.Failed || problem != "" {
@@ -106,9 +108,7 @@ func (m *module) expand(n node, rep config.Repetition, name func() addr.Target) 
 // they allocate: thousands of module instances expand theirs at the same moment.
 func (ev *Evaluator) admit(n int) bool {
 	total := ev.instances.Add(int64(n))
-	if total > MaxInstances && ev.opts.Phase != Validating {
-		ev.refuseAll()
-	}
+	ev.checkTotal(total)
 	return total <= MaxInstances
 }
 
@@ -116,7 +116,10 @@ func invalidArgument(argument string, expr hcl.Expression, problem string) hcl.D
 	return errorAt(expr.Range(), "Invalid "+argument+" argument", "The %s argument %s.", argument, problem)
 }
 
-func (ev *Evaluator) refuseAll() {
+func (ev *Evaluator) checkTotal(instances int64) {
+	if instances <= MaxInstances || ev.opts.Phase == Validating {
+		return
+	}
 	ev.refuse(hcl.Diagnostics{{
 		Severity: hcl.DiagError,
 		Summary:  "Too many instances",

@@ -8,6 +8,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/corbel-iac/corbel/internal/addr"
+	"github.com/corbel-iac/corbel/internal/config"
 	"github.com/corbel-iac/corbel/internal/funcs"
 )
 
@@ -79,15 +80,21 @@ func (m *module) read(r *ref, self repetition) result {
 		return m.readModule(r, self)
 	case refCount, refEach:
 		return m.readRepetition(r, self)
-	case refPath:
-		return result{value: cty.StringVal(map[string]string{"module": m.config.Dir, "root": ".", "cwd": m.ev.opts.WorkingDir}[r.name])}
-	case refTerraform:
-		if r.name == "applying" {
-			return result{value: cty.BoolVal(m.ev.opts.Phase == Applying).Mark(funcs.Ephemeral)}
-		}
-		return result{value: cty.StringVal(m.ev.opts.Workspace)}
+	case refPath, refTerraform:
+		return result{value: m.ev.setting(m.config, r)}
 	}
 	return result{value: cty.DynamicVal}
+}
+
+// setting returns an attribute of path or terraform.
+func (ev *Evaluator) setting(m *config.Module, r *ref) cty.Value {
+	switch {
+	case r.kind == refPath:
+		return cty.StringVal(map[string]string{"module": m.Dir, "root": ".", "cwd": ev.opts.WorkingDir}[r.name])
+	case r.name == "applying":
+		return cty.BoolVal(ev.opts.Phase == Applying).Mark(funcs.Ephemeral)
+	}
+	return cty.StringVal(ev.opts.Workspace)
 }
 
 func (m *module) readRepetition(r *ref, self repetition) result {
@@ -200,7 +207,7 @@ func (m *module) dependsOn(rs refs) (t Trace, waits bool) {
 
 // value evaluates one expression in a scope that read t.
 func (ev *Evaluator) value(expr hcl.Expression, ctx *hcl.EvalContext, t Trace) result {
-	if t.Failed {
+	if t.Failed || ev.overLimit() {
 		return failed(t)
 	}
 	v, diags := expr.Value(ctx)
