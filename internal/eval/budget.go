@@ -1,14 +1,14 @@
 package eval
 
-// A census's work is counted in steps. Drawing an element is one.
+// A census's work is counted in steps. Drawing an element is one; converting or hashing it counts as an evaluation.
 const (
 	evaluationSteps = 4
 	// freeSteps are what a census may spend before it takes from a pool.
 	freeSteps = 1000
 	// lengthSteps are enough to find the exact length of a million elements that need no evaluation.
 	lengthSteps = 1_100_000
-	// poolSteps are enough to make and filter them too.
-	poolSteps = lengthSteps * (2 + 2*evaluationSteps)
+	// poolSteps are enough to make, convert and filter them too.
+	poolSteps = lengthSteps * (2 + 3*evaluationSteps)
 )
 
 // stepPool bounds what counting costs a run that is within the limits. One census holds it

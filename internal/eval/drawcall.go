@@ -68,6 +68,7 @@ func shuffle(yield receiver) receiver {
 func (c *census) unique(yield receiver) receiver {
 	byHash := map[int][]cty.Value{}
 	return func(item element) bool {
+		c.spent += evaluationSteps
 		v := c.value(item.value)
 		if !v.IsWhollyKnown() || v.ContainsMarked() {
 			return false
@@ -158,6 +159,7 @@ func (c *census) product(t *term, args []hclsyntax.Expression, yield receiver) b
 func (c *census) converted(from drawing, ty cty.Type, defaults *typeexpr.Defaults) drawing {
 	each := func(yield receiver) bool {
 		return from(func(item element) bool {
+			c.spent += evaluationSteps
 			v := c.value(item.value)
 			if !v.IsKnown() {
 				return false
