@@ -93,6 +93,25 @@ resource "time_sleep" "s" { create_duration = var.sleep }`})
 	equal(t, "in doubt", len(listed(p, "-in-doubt")), 0)
 }
 
+func TestAnEmptiedJournalIsNotAnEmptyState(t *testing.T) {
+	t.Parallel()
+	tools.Mirror(t)
+	p := e2e.New(t, map[string]string{"main.tf": `
+resource "terraform_data" "made" {}
+resource "time_sleep" "s" {
+  create_duration = "1h"
+  depends_on      = [terraform_data.made]
+}`})
+	run := p.Start("apply", "-auto-approve")
+	run.WaitFor("time_sleep.s: Creating...")
+	killEngine(t, run)
+	check(t, os.Truncate(p.Path("corbel.state-wal"), 0))
+	p.Corbel("plan").Exit(1).Contains("Damaged data", "corbel.state-wal", "corbel.state.last")
+	apply(p).Exit(1).Contains("Damaged data")
+	check(t, os.Remove(p.Path("corbel.state.last")))
+	p.Corbel("plan").OK().Contains("2 to add")
+}
+
 func TestOneResourceThatPanicsFailsAlone(t *testing.T) {
 	p, _ := newDemo(t, `
 variable "fault" { default = null }

@@ -106,6 +106,7 @@ func (s *Store) view(ctx context.Context, f func(tx *sql.Tx, snapshot, last uint
 		return err
 	}
 	defer func() { err = explain(path, err) }()
+	reached := witnessed(path)
 	db, err := connect(path)
 	if err != nil {
 		return err
@@ -133,6 +134,9 @@ func (s *Store) view(ctx context.Context, f func(tx *sql.Tx, snapshot, last uint
 		return &store.DamagedError{Reason: path + " has lost track of its last entry"}
 	} else if err != nil {
 		return err
+	}
+	if last < reached {
+		return lostEntries(path, last, reached)
 	}
 	return f(tx, uint64(snapshot), uint64(last))
 }

@@ -123,6 +123,34 @@ func TestRemainsAreNotAnEmptyState(t *testing.T) {
 	}
 }
 
+func TestALostJournalIsNoticed(t *testing.T) {
+	for name, harm := range map[string]func(journal string, size int64) error{
+		"emptied": func(journal string, _ int64) error { return os.Truncate(journal, 0) },
+		"cut":     func(journal string, size int64) error { return os.Truncate(journal, size-10) },
+		"deleted": func(journal string, _ int64) error { return os.Remove(journal) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			live, path := tempPath(t), tempPath(t)
+			l := storetest.Open(t, New(live), store.Options{Write: true})
+			must(t, errors.Join(l.Append(t.Context(), []byte("a")), l.Append(t.Context(), []byte("b"))))
+			must(t, os.CopyFS(filepath.Dir(path), os.DirFS(filepath.Dir(live)))) // as a crash would leave it
+			journal, err := os.ReadFile(path + "-wal")
+			must(t, err)
+
+			must(t, harm(path+"-wal", int64(len(journal))))
+			if e := storetest.ExpectError[*store.DamagedError](t, New(path)); !strings.Contains(e.Reason, "Put back its journal") {
+				t.Error(e)
+			}
+			must(t, os.WriteFile(path+"-wal", journal, 0o600))
+			storetest.Expect(t, New(path), "|a,b")
+
+			must(t, os.Remove(path))
+			storetest.Write(t, New(path), "c")
+			storetest.Expect(t, New(path), "|c")
+		})
+	}
+}
+
 func TestNewerVersion(t *testing.T) {
 	path := tempPath(t)
 	storetest.Write(t, New(path), "a")

@@ -103,8 +103,11 @@ func (w *writer) Append(ctx context.Context, position uint64, entry []byte, snap
 	if err != nil {
 		return err
 	}
-	if n, err := result.RowsAffected(); err != nil || n == 1 {
+	if n, err := result.RowsAffected(); err != nil {
 		return err
+	} else if n == 1 {
+		witness(w.path, position)
+		return nil
 	}
 	var repeated bool
 	err = w.db.QueryRow(`SELECT EXISTS (SELECT 1 FROM entries, head WHERE position = last AND position = ? AND data = ?)`, position, entry).Scan(&repeated)
@@ -117,6 +120,9 @@ func (w *writer) Append(ctx context.Context, position uint64, entry []byte, snap
 // create builds the file under another name, so that a state file without an
 // entry is always a damaged one.
 func (w *writer) create(entry []byte) (err error) {
+	if err := dropWitness(w.path); err != nil { // of a state that was deleted
+		return err
+	}
 	tmp := w.path + ".new"
 	_ = os.Remove(tmp) // left by a crash
 	f, err := os.OpenFile(tmp, os.O_CREATE|os.O_EXCL|os.O_RDWR, 0o600)
@@ -203,6 +209,7 @@ func (w *writer) Release(context.Context) error {
 			// At rest the file needs no companions, and can be read from a
 			// read-only folder. If a reader prevents this, it clears up itself.
 			_, _ = w.db.Exec(`PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE`)
+			err = errors.Join(err, dropWitness(w.path))
 		}
 		err = errors.Join(err, w.db.Close())
 	}
@@ -221,7 +228,7 @@ func (s *Store) Delete(context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, suffix := range []string{"", "-wal", "-shm", "-journal", ".new"} {
+	for _, suffix := range []string{"", "-wal", "-shm", "-journal", ".new", witnessSuffix} {
 		if err := os.Remove(path + suffix); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return errors.Join(err, lock.release())
 		}
