@@ -115,6 +115,7 @@ func (m *module) call(name string) *call {
 		for _, item := range c.items {
 			c.instances = append(c.instances, &module{
 				ev: m.ev, config: c.config, addr: m.addr.Child(name, item.key), parent: m, self: item, trace: c.Trace, waits: c.waits,
+				peers: min(m.peers*int64(len(c.items)), MaxInstances),
 			})
 		}
 		c.shareInputs()

@@ -11,7 +11,7 @@ const (
 	poolSteps = lengthSteps * (2 + 3*evaluationSteps)
 )
 
-// stepPool bounds what counting costs a run that is within the limits. One census holds it
+// stepPool bounds how much is drawn in a run that is within the limits. One census holds it
 // at a time, so that the first to find a limit spares the others their work.
 type stepPool struct {
 	// turn is full while a census holds the pool. Unlike a mutex, it serves in order.

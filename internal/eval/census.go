@@ -12,7 +12,7 @@ import (
 
 // census counts instances without building the collections that give them: a few lines can
 // describe a million elements, and HCL cannot be stopped while it builds them. It may count
-// too few, and never too many. Its findings only refuse a run; no value comes from them.
+// too few, and never more than the run would come to. Its findings only refuse a run; no value comes from them.
 //
 // One census precedes the run. It takes all instances of a module as one, and evaluates
 // nothing that reads what differs among them or what a provider gives: an unknown of no type
@@ -21,7 +21,7 @@ import (
 type census struct {
 	budget
 	ev        *Evaluator
-	sites     map[placeKey]*site
+	phrases   map[phraseKey]*phrase
 	variables map[node]cty.Value
 	// few is the most instances that a resource block may have and go uncounted.
 	few int64
@@ -30,7 +30,7 @@ type census struct {
 func newCensus(ev *Evaluator, from *stepPool) *census {
 	return &census{
 		budget: budget{pool: from, allowed: freeSteps}, ev: ev,
-		sites: map[placeKey]*site{}, variables: map[node]cty.Value{}, few: MaxBlockInstances / 20,
+		phrases: map[phraseKey]*phrase{}, variables: map[node]cty.Value{}, few: MaxBlockInstances / 20,
 	}
 }
 
@@ -112,7 +112,7 @@ func (c *census) copies(m *config.Module, n node, rep config.Repetition, few int
 	case c.ev.overLimit():
 		return 0
 	}
-	t := c.term(c.site(m, nil, part{n, repetitionRole}), expr)
+	t := c.term(&site{module: m, of: part{n, repetitionRole}, expr: expr})
 	settled, hadSteps := false, c.spend(0)
 	if rep.ForEach != nil {
 		found, settled = c.countKeys(t, few)
@@ -125,19 +125,22 @@ func (c *census) copies(m *config.Module, n node, rep config.Repetition, few int
 }
 
 // foresee counts a block that is about to be expanded, if its collection may be huge.
+// It leaves out validating, which also expands the blocks of modules that have no instance.
 func (m *module) foresee(n node, rep config.Repetition) {
 	ev, of := m.ev, part{n, repetitionRole}
 	_, expr := repeatedBy(rep)
-	if rep.Count == nil && rep.ForEach == nil || ev.opts.Phase == Applying || ev.counted[n] || !ev.graph.multiplies(m.config, of, expr) {
+	if rep.Count == nil && rep.ForEach == nil || ev.opts.Phase == Applying || ev.opts.Phase == Validating ||
+		ev.counted[n] || !ev.graph.multiplies(m.config, of, expr) {
 		return
 	}
 	c := newCensus(ev, ev.steps)
 	defer c.finish()
-	t := c.term(c.site(m.config, m, of), expr)
 	var found int64
-	if rep.ForEach != nil {
-		found, _ = c.countKeys(t, c.few)
-	} else {
+	switch t := c.term(&site{module: m.config, instance: m, owner: m, of: of, expr: expr}); {
+	case !t.multiplies:
+	case rep.ForEach != nil:
+		found, _ = c.countKeys(t, c.few/m.peers)
+	default:
 		found = c.count(rep, orUnknown(c.measure(t)))
 	}
 	ev.checkTotal(ev.foreseen.Add(found))

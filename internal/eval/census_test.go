@@ -33,6 +33,7 @@ func TestACollectionPastTheLimitIsNeverBuilt(t *testing.T) {
 		"a length":    resource(`count = length(local.all) * 2 + 1`),
 		"a condition": resource(`for_each = true && length(local.all) != 0 ? ` + keyed + ` : {}`),
 		"a splat":     resource(`count = length(distinct(true ? local.all : [])[*][0])`),
+		"a merge":     resource(`count = length(merge([for p in local.all : { "${p[0]}${p[1]}${p[2]}" = 1 }]...))`),
 		"an input":    "module \"m\" {\nsource = \"./m\"\nn = []\nin = local.all\n}",
 		"an output":   resource(`count = length(module.m.all)`) + "\nmodule \"m\" {\nsource = \"./m\"\nn = local.n\n}",
 	} {
@@ -58,6 +59,49 @@ func TestBlocksThatAddUpPastTheLimitAreNotPlanned(t *testing.T) {
 	w := planned(t, text)
 	if wantOne(t, w.diags, "limit of 250000"); len(w.asked) > 0 {
 		t.Errorf("%d instances were planned", len(w.asked))
+	}
+}
+
+func TestSmallBlocksThatAddUpAreCountedBeforeTheyAreBuilt(t *testing.T) {
+	w := planned(t, `module "m" {
+  source   = "./m"
+  for_each = { for i in range(70) : i => 80 }
+  size     = each.value
+}
+---
+variable "size" {}
+locals { all = flatten([for a in range(var.size) : [for b in range(50) : "${a}-${b}"]]) }
+resource "t" "a" { for_each = toset(local.all) }`)
+	if wantOne(t, w.diags, "limit of 250000"); w.foreseen.Load() <= MaxInstances {
+		t.Errorf("only %d instances were counted ahead", w.foreseen.Load())
+	}
+}
+
+func TestACollectionThatManyInstancesReadIsDrawnOnce(t *testing.T) {
+	const elements = 60 * 60
+	w := planned(t, `locals { all = flatten([for a in range(60) : [for b in range(60) : { a = a, b = b }]]) }
+module "m" {
+  source = "./m"
+  count  = 50
+  k      = count.index
+  in     = local.all
+}
+---
+variable "k" {}
+variable "in" { type = list(object({ a = number })) }
+resource "t" "a" { count = var.k >= 0 && length(var.in) > 0 ? 1 : 0 }`)
+	if len(w.asked) != 50 || w.steps.spent > 2*elements {
+		t.Errorf("%d instances took %d steps: %v", len(w.asked), w.steps.spent, w.diags)
+	}
+}
+
+func TestAModuleWithNoInstancesPassesNoLimit(t *testing.T) {
+	const text = "module \"m\" {\nsource = \"./m\"\ncount = 0\nk = 1\n}\n---\nvariable \"k\" {}\n" +
+		`resource "t" "a" { for_each = { for p in setproduct(range(320), range(320)) : var.k => p } }`
+	for _, phase := range []Phase{Validating, Planning} {
+		if w := walk(t, text, false, Options{Phase: phase}); len(w.diags) > 0 {
+			t.Error(w.diags)
+		}
 	}
 }
 

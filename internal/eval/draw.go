@@ -25,7 +25,7 @@ type receiver func(element) bool
 func (c *census) keys(t *term, yield func(*term) bool) bool {
 	key := func(item element) bool { return yield(item.key) }
 	texts := func(t *term) bool {
-		return c.elements(t, func(item element) bool { return yield(&term{textOf: item.value}) })
+		return c.elements(t, func(item element) bool { return yield(c.text(item.value)) })
 	}
 	if !c.step() {
 		return false
@@ -46,9 +46,11 @@ func (c *census) keys(t *term, yield func(*term) bool) bool {
 	case *hclsyntax.FunctionCallExpr:
 		switch name := functionName(e); {
 		case len(e.Args) == 0:
+			return false
 		case e.ExpandFinal && name == "merge" && len(e.Args) == 1:
 			return c.elements(c.inner(d, e.Args[0]), func(part element) bool { return c.keys(part.value, yield) })
 		case e.ExpandFinal:
+			return c.elementsOf(c.value(t), key)
 		case name == "merge" || name == "tomap":
 			return c.all(d, e.Args, func(arg *term) bool { return c.keys(arg, yield) })
 		case name == "toset" || name == "setunion":
@@ -109,6 +111,8 @@ func (c *census) draw(t, d *term, yield receiver) bool {
 	case *hclsyntax.ForExpr:
 		if e.KeyExpr == nil || d.multiplies && !e.Group {
 			return c.loop(d, e, yield)
+		} else if d.multiplies {
+			return c.byKeys(t, yield)
 		}
 	case *hclsyntax.ScopeTraversalExpr:
 		if argument, as := c.origin(d); as != nil && d.multiplies && as.Type.IsCollectionType() {
@@ -129,9 +133,30 @@ func (c *census) draw(t, d *term, yield receiver) bool {
 	case *hclsyntax.FunctionCallExpr:
 		if draw := c.drawer(d, e); draw != nil {
 			return draw(yield)
+		} else if name := functionName(e); d.multiplies && (name == "merge" || name == "tomap" || name == "zipmap") {
+			return c.byKeys(t, yield)
 		}
 	}
 	return c.elementsOf(c.value(t), yield)
+}
+
+// byKeys draws a map in which a later element may replace or join an earlier one. It builds the map only for a value.
+func (c *census) byKeys(t *term, yield receiver) bool {
+	seen := map[string]bool{}
+	return c.keys(t, func(key *term) bool {
+		name := c.value(key)
+		if name.Type() != cty.String || !isPlain(name) {
+			return false
+		}
+		if seen[name.AsString()] {
+			return true
+		}
+		seen[name.AsString()] = true
+		return yield(element{key, &term{derive: func() cty.Value {
+			v, _ := hcl.Index(c.value(t), name, nil)
+			return v
+		}}, true})
+	})
 }
 
 // drawing is a way to draw a collection.
@@ -186,7 +211,7 @@ func (c *census) loop(t *term, e *hclsyntax.ForExpr, yield receiver) bool {
 		if e.KeyExpr == nil {
 			return next(element{value: value, shuffled: item.shuffled})
 		}
-		return yield(element{&term{textOf: c.termIn(t.site, loops, e.KeyExpr)}, value, true})
+		return yield(element{c.text(c.termIn(t.site, loops, e.KeyExpr)), value, true})
 	})
 }
 

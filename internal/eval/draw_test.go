@@ -19,7 +19,7 @@ var collections = map[byte][]string{
 	'S': {`"a"`, `"b"`, `"c"`, `"b"`, `"1"`, `1`, `2`, `true`, `t.known.id`},
 	'L': {
 		`[S, S]`, `[S, S, S]`, `["c", "a", "c"]`, `[]`, `flatten([["b", "a"], [S]])`, `toset(L)`, `tolist(L)`, `distinct(L)`, `sort(L)`,
-		`flatten([L, L])`, `concat(L, L)`, `(S == "a" ? L : L)`, `(N > 1 ? L : [])`, `keys(M)`, `values(M)`, `O[*].a`,
+		`flatten([L, L])`, `concat(L, L)`, `concat([for w in L : [w, S]]...)`, `[for k, v in M : "${k}${v == 1}"]`, `(S == "a" ? L : L)`, `(N > 1 ? L : [])`, `keys(M)`, `values(M)`, `O[*].a`,
 		`[for v in L : "${v}x"]`, `[for k, v in L : "${k}${v}"]`, `[for v in L : v if v != 1]`, `[for k, v in M : k]`, `[for k, v in L : v if k != 1]`,
 		`flatten([for v in L : [v, S]])`, `flatten([for w in L : [for k, v in L : "${w}${k}${v}"]])`, `[for v in L : (true ? v : S) == "1"]`,
 		`[for p in setproduct(L, L) : "${p[0] == 1}${p[1]}"]`, `[for k, p in setproduct(L, L) : "${p[0]}${k == 1}"]`, `[for k, o in O : "${k == 0}${o.a == 1}"]`,
@@ -28,7 +28,7 @@ var collections = map[byte][]string{
 	'M': {
 		`{ b = 1, a = 2 }`, `{ for k, v in M : "${k}${v == 1}" => v }`, `toset(L)`, `merge(M, M)`, `(S == "a" ? M : M)`, `{ for v in L : v => 1... }`,
 		`{ for k, v in L : "k${k}${v}" => v... if v != "1" }`, `merge([for v in L : { "${v}" = 1 }]...)`, `{ for k, v in L : "${v}${k}" => v }`,
-		`(N >= 2 ? M : {})`, `setunion(L, L)`,
+		`(N >= 2 ? M : {})`, `setunion(L, L)`, `zipmap(flatten([["b", S]]), [1, 2])`,
 	},
 	'N': {`2`, `length(L)`, `length(M)`, `length(O)`, `(N + N)`, `min(N, 3)`, `(N > 2 ? N : "1")`},
 }
@@ -73,6 +73,7 @@ func TestTheCensusDrawsWhatTheRunBuilds(t *testing.T) {
 			continue
 		}
 		m := w.root.call("m").instances[0]
+		w.root.peers, w.sizes = MaxInstances, memo[placeKey, size]{} // whatever has an element is then huge
 		b := m.block(addr.Resource{Type: "t", Name: "a"})
 		for _, instance := range []*module{nil, m} {
 			drawn, ended := drawKeys(b, instance)
@@ -95,7 +96,7 @@ func drawKeys(b *block, instance *module) (_ []addr.Key, ended bool) {
 	m := b.module
 	c := newCensus(m.ev, newStepPool())
 	argument, expr := repeatedBy(b.config.Repetition)
-	t := c.term(c.site(m.config, instance, part{resourceOf(m.config, b.config.Addr), repetitionRole}), expr)
+	t := c.term(&site{module: m.config, instance: instance, owner: instance, of: part{resourceOf(m.config, b.config.Addr), repetitionRole}, expr: expr})
 	keys := map[addr.Key]bool{}
 	if argument == "count" {
 		ended = c.value(t).IsKnown()

@@ -15,7 +15,10 @@ import (
 
 // drawer returns nil for a call that is not worth drawing, or that cannot be drawn.
 func (c *census) drawer(t *term, e *hclsyntax.FunctionCallExpr) drawing {
-	if !t.multiplies || e.ExpandFinal || len(e.Args) == 0 {
+	switch {
+	case t.multiplies && e.ExpandFinal && functionName(e) == "concat" && len(e.Args) == 1:
+		return func(yield receiver) bool { return c.tuples(c.inner(t, e.Args[0]), numbered(yield)) }
+	case !t.multiplies || e.ExpandFinal || len(e.Args) == 0:
 		return nil
 	}
 	arguments := func(yield receiver) bool {
@@ -36,7 +39,7 @@ func (c *census) drawer(t *term, e *hclsyntax.FunctionCallExpr) drawing {
 		}
 	case "tolist":
 		return c.converted(arguments, list, nil)
-	case "toset":
+	case "toset", "setunion":
 		return c.converted(arguments, cty.Set(cty.DynamicPseudoType), nil)
 	case "distinct":
 		return func(yield receiver) bool {
@@ -80,6 +83,18 @@ func (c *census) unique(yield receiver) receiver {
 		byHash[hash] = append(byHash[hash], v)
 		return yield(item)
 	}
+}
+
+// tuples draws the elements of each of lists, as long as those are tuples.
+func (c *census) tuples(lists *term, yield receiver) bool {
+	return c.elements(lists, func(list element) bool {
+		_, expr := c.definition(list.value)
+		next := yield
+		if list.shuffled {
+			next = shuffle(yield)
+		}
+		return makesTuple(expr) && c.elements(list.value, next)
+	})
 }
 
 func (c *census) flatten(list *term, shuffled bool, yield receiver) bool {

@@ -94,6 +94,7 @@ type Evaluator struct {
 	// foreseen is the instances that the censuses of single blocks found, and steps what those share.
 	foreseen atomic.Int64
 	steps    *stepPool
+	sizes    memo[placeKey, size]
 	// counted holds the blocks that WithinLimits left nothing to learn about.
 	counted map[node]bool
 	refusal sync.Once
@@ -107,6 +108,8 @@ type module struct {
 	addr   addr.ModuleInstance
 	parent *module
 	self   repetition
+	// peers estimates how many instances its module has in all.
+	peers int64
 	// trace is what its existence read, and waits whether its depends_on has changes.
 	trace Trace
 	waits bool
@@ -125,7 +128,7 @@ type valueKey struct {
 // New returns an evaluator with no cell computed.
 func New(g *Graph, opts Options) *Evaluator {
 	ev := &Evaluator{graph: g, opts: opts, steps: newStepPool(), counted: map[node]bool{}}
-	ev.root = &module{ev: ev, config: g.Config.Root}
+	ev.root = &module{ev: ev, config: g.Config.Root, peers: 1}
 	opts.Functions.Provider = func(name string) (function.Function, bool) {
 		for m := range g.Config.Modules() {
 			if f, ok := ev.providerFunction(m, name); ok {

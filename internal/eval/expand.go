@@ -79,7 +79,7 @@ func (m *module) expand(n node, rep config.Repetition, name func() addr.Target) 
 		}
 		var problem string
 		x.items, x.known, problem = parse(r.value, ev.admit)
-		if problem == overBlockLimit {
+		if problem == overBlockLimit && ev.opts.Phase != Applying {
 			ev.refuse(invalidArgument(argument, expr, problem))
 		} else if problem != "" {
 			ev.report(invalidArgument(argument, expr, problem))

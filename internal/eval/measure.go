@@ -3,41 +3,9 @@ package eval
 import (
 	"slices"
 
-	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
-
-	"github.com/corbel-iac/corbel/internal/config"
 )
-
-// multiplies reports whether a part, whose expression in m is expr, can be much larger than what it is made from.
-func (g *Graph) multiplies(m *config.Module, of part, expr hcl.Expression) bool {
-	return g.multiplied.get(of, func() bool { return g.multiplying(m, g.refs[of], expr) })
-}
-
-// multiplying says the same of any expression in m, given what it reads.
-func (g *Graph) multiplying(m *config.Module, read refs, expr hcl.Expression) (found bool) {
-	if root, native := expr.(hclsyntax.Node); native {
-		_ = hclsyntax.VisitAll(root, func(n hclsyntax.Node) hcl.Diagnostics {
-			if call, ok := n.(*hclsyntax.FunctionCallExpr); ok {
-				name := functionName(call)
-				found = found || name == "setproduct" || name == "flatten" || call.ExpandFinal
-			}
-			return nil
-		})
-	}
-	return found || slices.ContainsFunc(edgesOf(m, read, true), func(e edge) bool {
-		switch n, in := e.to, e.to.module; {
-		case n.kind == localNode:
-			return g.multiplies(in, part{n, bodyRole}, in.Locals[n.name].Expr)
-		case n.kind == outputNode:
-			return g.multiplies(in, part{n, bodyRole}, in.Outputs[n.name].Expr)
-		case n.kind == variableNode && in.Parent != nil && in.Call.Inputs[n.name] != nil:
-			return g.multiplies(in.Parent, part{named(in, inputNode, n.name), bodyRole}, in.Call.Inputs[n.name].Expr)
-		}
-		return false
-	})
-}
 
 // measure evaluates t if that is the length of a collection that multiplies, or follows from one
 // by arithmetic and logic. Otherwise it returns NilVal. A length past the limit may be an unknown with a lower bound.
@@ -51,7 +19,11 @@ func (c *census) measure(t *term) cty.Value {
 
 func (c *census) takeMeasure(t *term) cty.Value {
 	if origin, as := c.origin(t); origin != nil {
-		v := c.measure(origin)
+		known, ok := c.sized(origin, t)
+		v := known.measure
+		if !ok {
+			v = c.measure(origin)
+		}
 		if as != nil && v != cty.NilVal && (v.IsNull() || as.Type != cty.DynamicPseudoType && !as.Type.Equals(v.Type())) {
 			return cty.NilVal
 		}
@@ -86,6 +58,13 @@ func (c *census) takeMeasure(t *term) cty.Value {
 }
 
 func (c *census) length(t *term) cty.Value {
+	// A variable keeps the length of its argument if it has no type, or is a list or a map.
+	if origin, as := c.origin(t); origin != nil && (as == nil || as.Type == cty.DynamicPseudoType || as.Type.IsListType() || as.Type.IsMapType()) {
+		if known, ok := c.sized(origin, t); ok {
+			return known.length
+		}
+		return c.length(origin)
+	}
 	var n int64
 	last := c.spent + lengthSteps
 	ended := c.elements(t, func(element) bool {

@@ -102,7 +102,7 @@ func (p *Past) input(m *module, name string) *place {
 	}
 	of, expr := part{named(m.config, inputNode, name), bodyRole}, m.config.Call.Inputs[name].Expr
 	rs := m.ev.graph.refs[of]
-	if !slices.ContainsFunc(rs, func(r *ref) bool { return r.kind == refCount || r.kind == refEach }) {
+	if !rs.readRepetition() {
 		return p.place(m.parent, of, expr) // all instances share it
 	}
 	repeat := p.callRepetition(m.parent, m.config)

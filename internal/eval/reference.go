@@ -17,6 +17,10 @@ import (
 // refs is what some expressions of one module refer to, found without evaluating them.
 type refs []*ref
 
+func (rs refs) readRepetition() bool {
+	return slices.ContainsFunc(rs, func(r *ref) bool { return r.kind == refCount || r.kind == refEach })
+}
+
 // ref is all the mentions of one thing.
 type ref struct {
 	subject

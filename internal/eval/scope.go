@@ -207,7 +207,7 @@ func (m *module) dependsOn(rs refs) (t Trace, waits bool) {
 
 // value evaluates one expression in a scope that read t.
 func (ev *Evaluator) value(expr hcl.Expression, ctx *hcl.EvalContext, t Trace) result {
-	if t.Failed || ev.overLimit() {
+	if t.Failed || ev.overLimit() && ev.opts.Phase != Applying { // what an apply did must reach its outputs
 		return failed(t)
 	}
 	v, diags := expr.Value(ctx)

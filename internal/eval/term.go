@@ -17,24 +17,14 @@ const short = 5000
 
 // term is a value that a census computes only if it must.
 type term struct {
-	*phrase // nil for a value that is given, and for a text
+	*phrase // nil for a value that is given or derived
 	loops   *binding
-	// textOf is the term that this one converts to a string.
-	textOf *term
+	derive  func() cty.Value
 
 	value, measure cty.Value
 	measured       bool
 	// elements are kept once a short collection is drawn to its end.
 	elements []element
-}
-
-// site is a part of a module: of one instance, or of all as one.
-type site struct {
-	module   *config.Module
-	instance *module // nil before the run
-	self     repetition
-	of       part
-	phrases  map[any]*phrase // by identity
 }
 
 // phrase is an expression at a site, whichever elements the loops around it have reached.
@@ -57,6 +47,11 @@ type phrase struct {
 // scalars are the values of a phrase's symbols, where those are few and primitive. Equal ones may yet differ as keys.
 type scalars [4]cty.Value
 
+type phraseKey struct {
+	placeKey
+	expr any // its identity
+}
+
 // binding is the element that a loop has reached.
 type binding struct {
 	outer *binding
@@ -78,30 +73,24 @@ func (b *binding) lookup(symbol string) *term {
 
 func given(v cty.Value) *term { return &term{value: v} }
 
-// site returns a part whose expressions are in m. owner is the instance of the module that declares the part's node, if any.
-func (c *census) site(m *config.Module, owner *module, of part) *site {
-	key := placeKey{owner, of}
-	if c.sites[key] == nil {
-		s := &site{module: m, instance: owner, of: of, phrases: map[any]*phrase{}}
-		if owner != nil && of.node.kind == inputNode {
-			s.instance, s.self = owner.parent, owner.self
-		}
-		c.sites[key] = s
-	}
-	return c.sites[key]
+func (c *census) text(t *term) *term {
+	return &term{derive: func() cty.Value {
+		text, _ := convert.Convert(c.value(t), cty.String)
+		return orUnknown(text)
+	}}
 }
 
-// term returns an expression that stands in no loop.
-func (c *census) term(s *site, expr hcl.Expression) *term { return c.termIn(s, nil, expr) }
+func (c *census) term(s *site) *term { return c.termIn(s, nil, s.expr) }
 
 // inner returns an expression that is nested in t, and in no other loop.
 func (c *census) inner(t *term, expr hcl.Expression) *term { return c.termIn(t.site, t.loops, expr) }
 
 func (c *census) termIn(s *site, loops *binding, expr hcl.Expression) *term {
-	p := s.phrases[identity(expr)]
+	key := phraseKey{s.key(), identity(expr)}
+	p := c.phrases[key]
 	if p == nil {
 		p = c.newPhrase(s, loops, expr)
-		s.phrases[identity(expr)] = p
+		c.phrases[key] = p
 	}
 	if p.only != nil {
 		return p.only
@@ -124,7 +113,7 @@ func (c *census) newPhrase(s *site, loops *binding, expr hcl.Expression) *phrase
 			p.refs = append(p.refs, r)
 		}
 	}
-	if p.multiplies = c.ev.graph.multiplying(s.module, p.refs, expr); len(p.symbols) == 0 {
+	if p.multiplies = c.multiplies(p); len(p.symbols) == 0 {
 		p.only = &term{phrase: p}
 	}
 	return p
@@ -142,9 +131,8 @@ func nameAt(t hcl.Traversal, position int) string {
 func (c *census) value(t *term) cty.Value {
 	switch {
 	case t.value != cty.NilVal:
-	case t.textOf != nil:
-		text, _ := convert.Convert(c.value(t.textOf), cty.String)
-		t.value = orUnknown(text)
+	case t.derive != nil:
+		t.value = t.derive()
 	case c.measure(t) != cty.NilVal:
 		t.value = t.measure
 	default:
@@ -218,7 +206,7 @@ func (c *census) constant(s *site, r *ref) cty.Value {
 	case refVariable:
 		return c.variable(s.module, s.module.Variables[r.name])
 	case refLocal:
-		return c.value(c.local(s, r.name))
+		return c.value(c.term(s.local(r.name)))
 	case refPath, refTerraform:
 		return c.ev.setting(s.module, r)
 	case refModule:
@@ -228,10 +216,10 @@ func (c *census) constant(s *site, r *ref) cty.Value {
 		outputs := map[string]cty.Value{}
 		for _, p := range r.picks {
 			output := c.output(s, r.name, p.output)
-			if output == nil || !c.value(output).IsKnown() {
+			if output == nil || !c.value(c.term(output)).IsKnown() {
 				return cty.DynamicVal
 			}
-			outputs[p.output] = output.value
+			outputs[p.output] = c.term(output).value
 		}
 		return cty.ObjectVal(outputs)
 	}
@@ -244,7 +232,7 @@ func (c *census) variable(m *config.Module, v *config.Variable) cty.Value {
 	if _, seen := c.variables[n]; !seen {
 		c.variables[n] = markedAs(c.unchecked(m, v), v.Sensitive, v.Ephemeral) // its validations read it
 		for _, validation := range v.Validations {
-			passed, _ := c.value(c.term(c.site(m, nil, part{n, bodyRole}), validation.Test)).Unmark()
+			passed, _ := c.value(c.term(&site{module: m, of: part{n, bodyRole}, expr: validation.Test})).Unmark()
 			if holds, _ := truth(passed); !holds {
 				c.variables[n] = cty.DynamicVal
 			}
@@ -254,45 +242,19 @@ func (c *census) variable(m *config.Module, v *config.Variable) cty.Value {
 }
 
 func (c *census) unchecked(m *config.Module, v *config.Variable) cty.Value {
+	s := c.argument(m, nil, v.Name)
 	switch {
 	case m.Parent == nil:
 		return orUnknown(c.ev.opts.Variables[v.Name])
-	case m.Call.Inputs[v.Name] == nil:
+	case s == nil:
 		return orUnknown(v.Default)
 	}
-	argument := c.value(c.argument(m, nil, v.Name))
+	argument := c.value(c.term(s))
 	value, err := v.Convert(argument)
 	if err != nil || !argument.IsKnown() {
 		return cty.DynamicVal
 	}
 	return value
-}
-
-func (c *census) argument(m *config.Module, instance *module, name string) *term {
-	return c.term(c.site(m.Parent, instance, part{named(m, inputNode, name), bodyRole}), m.Call.Inputs[name].Expr)
-}
-
-func (c *census) local(s *site, name string) *term {
-	return c.term(c.site(s.module, s.instance, part{named(s.module, localNode, name), bodyRole}), s.module.Locals[name].Expr)
-}
-
-// output returns nil unless the call has one instance, whose output is just its expression.
-func (c *census) output(s *site, call, name string) *term {
-	child := s.module.Children[call]
-	o := child.Outputs[name]
-	if o == nil || o.Type != cty.NilType || o.Sensitive || o.Ephemeral || child.Call.Repetition != (config.Repetition{}) || c.ev.opts.Phase == Validating {
-		return nil
-	}
-	var instance *module
-	if s.instance != nil {
-		c.release()
-		instances := s.instance.call(call).instances
-		if len(instances) != 1 {
-			return nil
-		}
-		instance = instances[0]
-	}
-	return c.term(c.site(child, instance, part{named(child, outputNode, name), bodyRole}), o.Expr)
 }
 
 // origin returns the term that t only names, or nil. If that is a module's argument, as is the variable that takes it.
@@ -306,18 +268,11 @@ func (c *census) origin(t *term) (_ *term, as *config.Variable) {
 	case *hclsyntax.TemplateWrapExpr:
 		return c.inner(t, e.Wrapped), nil
 	case *hclsyntax.ScopeTraversalExpr:
-		switch s, steps := t.site, len(e.Traversal); {
-		case steps == 1:
+		if len(e.Traversal) == 1 {
 			return t.loops.lookup(e.Traversal.RootName()), nil
-		case len(t.refs) != 1, s.instance != nil && !t.multiplies: // the run builds it once, for all
-		case t.refs[0].kind == refLocal && steps == 2:
-			return c.local(s, t.refs[0].name), nil
-		case t.refs[0].kind == refModule && steps == 3:
-			return c.output(s, t.refs[0].name, nameAt(e.Traversal, 2)), nil
-		case t.refs[0].kind == refVariable && steps == 2 && s.module.Parent != nil && c.ev.opts.Phase != Validating:
-			if v := s.module.Variables[t.refs[0].name]; s.module.Call.Inputs[v.Name] != nil && !v.Sensitive && !v.Ephemeral {
-				return c.argument(s.module, s.instance, v.Name), v
-			}
+		}
+		if s, as := c.named(t.phrase, e.Traversal); s != nil {
+			return c.term(s), as
 		}
 	}
 	return nil, nil

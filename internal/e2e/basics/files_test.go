@@ -130,6 +130,17 @@ resource "terraform_data" "a" { for_each = length(local.all) > 0 ? { for i, p in
 	}
 }
 
+func TestAnApplyThatMeetsALimitStoresItsOtherOutputs(t *testing.T) {
+	t.Parallel()
+	p := e2e.New(t, map[string]string{"main.tf": `
+resource "terraform_data" "n" { input = 200000 }
+resource "terraform_data" "big" { count = terraform_data.n.output }
+output "big" { value = length(terraform_data.big) }
+output "n" { value = terraform_data.n.output }`})
+	p.Corbel("apply", "-auto-approve").Exit(1).Contains("limit of 100000")
+	p.Corbel("output", "n").OK().Contains("200000")
+}
+
 func TestFormattingKeepsLineEnds(t *testing.T) {
 	t.Parallel()
 	p := e2e.New(t, map[string]string{"main.tf": "locals {\r\na=1\r\n}\r\n"})
