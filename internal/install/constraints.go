@@ -37,6 +37,9 @@ type bounds []bound
 // providerBounds reads "~> 1" as "~> 1.0".
 func providerBounds(c version.Constraints) bounds { return boundsOf(c, sameMajor) }
 
+// Spelling returns a provider's version constraint as other engines write it.
+func Spelling(c version.Constraints) string { return providerBounds(c).String() }
+
 // moduleBounds reads "~> 1" as ">= 1", as other engines do for modules alone.
 func moduleBounds(c version.Constraints) bounds { return boundsOf(c, atLeast) }
 

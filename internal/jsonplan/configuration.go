@@ -10,6 +10,7 @@ import (
 
 	"github.com/corbel-iac/corbel/internal/addr"
 	"github.com/corbel-iac/corbel/internal/config"
+	"github.com/corbel-iac/corbel/internal/install"
 	"github.com/corbel-iac/corbel/internal/plan"
 )
 
@@ -110,7 +111,7 @@ func (c *configuration) provider(m *config.Module, name config.ProviderName) (ke
 	if c.Providers[key] == nil {
 		c.Providers[key] = &providerConfig{Name: name.Name, FullName: m.ProviderFor(name.Name), Alias: name.Alias, Module: m.Path}
 		if r := m.Requirements[name.Name]; r != nil {
-			c.Providers[key].Constraint = r.Constraint.String()
+			c.Providers[key].Constraint = install.Spelling(r.Constraint)
 		}
 	}
 	return key, c.Providers[key]

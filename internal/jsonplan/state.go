@@ -168,6 +168,9 @@ func newOutput(v cty.Value, sensitive bool) output {
 	if !v.IsWhollyKnown() {
 		return output{Sensitive: sensitive}
 	}
+	if v.IsNull() {
+		v = cty.NullVal(cty.DynamicPseudoType) // as in the peers, it keeps no type
+	}
 	return output{sensitive, knownJSON(v), new(v.Type())}
 }
 

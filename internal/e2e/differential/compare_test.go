@@ -53,12 +53,6 @@ func comparablePlanned(plan object) any {
 			drop(at(planned, "root_module", address), "sensitive_values") // it loses the schema's marks here, but not in the change
 		}
 	}
-	outputs, _ := at(planned, "outputs").(object)
-	for _, o := range outputs {
-		if at(o, "value") == nil {
-			drop(o, "type")
-		}
-	}
 	return planned
 }
 
