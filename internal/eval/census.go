@@ -129,8 +129,7 @@ func (c *census) copies(m *config.Module, n node, rep config.Repetition, few int
 func (m *module) foresee(n node, rep config.Repetition) {
 	ev, of := m.ev, part{n, repetitionRole}
 	_, expr := repeatedBy(rep)
-	if rep.Count == nil && rep.ForEach == nil || ev.opts.Phase == Applying || ev.opts.Phase == Validating ||
-		ev.counted[n] || !ev.graph.multiplies(m.config, of, expr) {
+	if rep.Count == nil && rep.ForEach == nil || !ev.stopsAtLimit() || ev.counted[n] || !ev.graph.multiplies(m.config, of, expr) {
 		return
 	}
 	c := newCensus(ev, ev.steps)

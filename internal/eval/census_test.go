@@ -95,6 +95,23 @@ resource "t" "a" { count = var.k >= 0 && length(var.in) > 0 ? 1 : 0 }`)
 	}
 }
 
+func TestALocalThatManyBlocksReadIsNotMadeForEach(t *testing.T) {
+	const elements, blocks = 80 * 80, 20
+	text := "locals {\nall = [for p in setproduct(range(80), range(80)) : p if p != []]\nm0 = { a = 1 }\n}\n"
+	for i := range blocks {
+		text += fmt.Sprintf("resource \"t\" \"a%d\" { count = length(local.all) > 0 ? 1 : 0 }\n", i)
+		text += fmt.Sprintf("resource \"t\" \"b%d\" { for_each = { for p in local.all : 1 => p if false } }\n", i)
+		text += fmt.Sprintf("locals { m%d = merge(local.m%d, local.m%[2]d) }\n", i+1, i)
+	}
+	w := planned(t, text+fmt.Sprintf(`resource "t" "c" { for_each = local.m%d }`, blocks))
+	c := newCensus(w.Evaluator, newStepPool())
+	// It is made twice, and each block then takes a step for each element.
+	const most = elements * (2*(1+evaluationSteps) + blocks + 1)
+	if found := c.instances(w.root.config, 1, everything); found != blocks+1 || c.spent > most {
+		t.Errorf("found %d instances in %d steps, of at most %d", found, c.spent, most)
+	}
+}
+
 func TestAModuleWithNoInstancesPassesNoLimit(t *testing.T) {
 	const text = "module \"m\" {\nsource = \"./m\"\ncount = 0\nk = 1\n}\n---\nvariable \"k\" {}\n" +
 		`resource "t" "a" { for_each = { for p in setproduct(range(320), range(320)) : var.k => p } }`

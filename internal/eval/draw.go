@@ -23,24 +23,32 @@ type receiver func(element) bool
 
 // keys draws the keys that t would give as a for_each, some of them perhaps twice.
 func (c *census) keys(t *term, yield func(*term) bool) bool {
+	return c.moreKeys(t, map[*term]bool{}, yield)
+}
+
+// moreKeys skips the terms in drawn, since merges may reach one local by many ways.
+func (c *census) moreKeys(t *term, drawn map[*term]bool, yield func(*term) bool) bool {
+	keys := func(t *term) bool { return c.moreKeys(t, drawn, yield) }
 	key := func(item element) bool { return yield(item.key) }
 	texts := func(t *term) bool {
 		return c.elements(t, func(item element) bool { return yield(c.text(item.value)) })
 	}
-	if !c.step() {
-		return false
-	}
 	d, expr := c.definition(t)
+	if drawn[d] {
+		return true
+	} else if expr != nil && d.only != nil {
+		drawn[d] = true
+	}
 	switch e := expr.(type) {
 	case *hclsyntax.ScopeTraversalExpr:
 		if argument, as := c.origin(d); as != nil && as.Type.IsMapType() {
-			return c.keys(argument, yield)
+			return keys(argument)
 		} else if as != nil && as.Type.Equals(cty.Set(cty.String)) {
 			return texts(argument)
 		}
 	case *hclsyntax.ConditionalExpr:
 		taken, _ := c.branches(d, e)
-		return taken != nil && c.keys(c.inner(d, taken), yield)
+		return taken != nil && keys(c.inner(d, taken))
 	case *hclsyntax.ForExpr:
 		return c.loop(d, e, key)
 	case *hclsyntax.FunctionCallExpr:
@@ -48,11 +56,11 @@ func (c *census) keys(t *term, yield func(*term) bool) bool {
 		case len(e.Args) == 0:
 			return false
 		case e.ExpandFinal && name == "merge" && len(e.Args) == 1:
-			return c.elements(c.inner(d, e.Args[0]), func(part element) bool { return c.keys(part.value, yield) })
+			return c.elements(c.inner(d, e.Args[0]), func(part element) bool { return keys(part.value) })
 		case e.ExpandFinal:
 			return c.elementsOf(c.value(t), key)
 		case name == "merge" || name == "tomap":
-			return c.all(d, e.Args, func(arg *term) bool { return c.keys(arg, yield) })
+			return c.all(d, e.Args, keys)
 		case name == "toset" || name == "setunion":
 			return c.all(d, e.Args, texts)
 		case name == "zipmap":
@@ -77,7 +85,8 @@ func (c *census) branches(t *term, e *hclsyntax.ConditionalExpr) (taken, other h
 	return nil, nil
 }
 
-// elements draws each element of t once. It repeats what a short collection gave before, since many blocks may read one local.
+// elements draws each element of t once. Many blocks may read one local, so it keeps those of
+// a short collection, and of a long one when that is drawn a second time.
 func (c *census) elements(t *term, yield receiver) bool {
 	d, _ := c.definition(t)
 	switch {
@@ -86,14 +95,15 @@ func (c *census) elements(t *term, yield receiver) bool {
 	case d.phrase == nil || d.only == nil:
 		return c.draw(t, d, yield)
 	}
-	kept := []element{}
+	kept, again := []element{}, d.drawn
+	d.drawn = true
 	ended := c.draw(t, d, func(item element) bool {
-		if len(kept) <= short {
+		if again || len(kept) <= short {
 			kept = append(kept, item)
 		}
 		return yield(item)
 	})
-	if ended && len(kept) <= short {
+	if ended && (again || len(kept) <= short) {
 		d.elements = kept
 	}
 	return ended

@@ -79,7 +79,7 @@ func (m *module) expand(n node, rep config.Repetition, name func() addr.Target) 
 		}
 		var problem string
 		x.items, x.known, problem = parse(r.value, ev.admit)
-		if problem == overBlockLimit && ev.opts.Phase != Applying {
+		if problem == overBlockLimit && ev.stopsAtLimit() {
 			ev.refuse(invalidArgument(argument, expr, problem))
 		} else if problem != "" {
 			ev.report(invalidArgument(argument, expr, problem))
@@ -136,6 +136,11 @@ func (ev *Evaluator) refuse(why hcl.Diagnostics) {
 		}
 		ev.refused.Store(true)
 	})
+}
+
+// stopsAtLimit reports whether a block past its limit ends the run. An apply has results to store, and validating more to report.
+func (ev *Evaluator) stopsAtLimit() bool {
+	return ev.opts.Phase == Planning || ev.opts.Phase == Observing
 }
 
 // overLimit reports whether the run has failed for having too many instances.

@@ -65,6 +65,13 @@ func (c *census) length(t *term) cty.Value {
 		}
 		return c.length(origin)
 	}
+	if t.length == cty.NilVal {
+		t.length = c.countElements(t)
+	}
+	return t.length
+}
+
+func (c *census) countElements(t *term) cty.Value {
 	var n int64
 	last := c.spent + lengthSteps
 	ended := c.elements(t, func(element) bool {

@@ -12,7 +12,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/funcs"
 )
 
-// short is the most elements or results that a census keeps of one expression.
+// short is the most elements or results that a census keeps of one expression in case they are needed again.
 const short = 5000
 
 // term is a value that a census computes only if it must.
@@ -21,9 +21,9 @@ type term struct {
 	loops   *binding
 	derive  func() cty.Value
 
-	value, measure cty.Value
-	measured       bool
-	// elements are kept once a short collection is drawn to its end.
+	value, measure, length cty.Value
+	measured, drawn        bool
+	// elements are all of them, or nil.
 	elements []element
 }
 

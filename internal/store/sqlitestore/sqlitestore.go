@@ -105,8 +105,12 @@ func (s *Store) view(ctx context.Context, f func(tx *sql.Tx, snapshot, last uint
 	if info, err := stat(path); info == nil {
 		return err
 	}
-	defer func() { err = explain(path, err) }()
 	reached := witnessed(path)
+	defer func() {
+		if err = explain(path, err); err == nil && reached > 0 {
+			retireWitness(path)
+		}
+	}()
 	db, err := connect(path)
 	if err != nil {
 		return err

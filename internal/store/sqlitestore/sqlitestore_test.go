@@ -138,12 +138,17 @@ func TestALostJournalIsNoticed(t *testing.T) {
 			must(t, err)
 
 			must(t, harm(path+"-wal", int64(len(journal))))
-			if e := storetest.ExpectError[*store.DamagedError](t, New(path)); !strings.Contains(e.Reason, "Put back its journal") {
+			if e := storetest.ExpectError[*store.DamagedError](t, New(path)); !strings.Contains(e.Reason, "gone or cut short") {
 				t.Error(e)
 			}
 			must(t, os.WriteFile(path+"-wal", journal, 0o600))
 			storetest.Expect(t, New(path), "|a,b")
 
+			if witnessed(path) != 0 {
+				t.Error("the witness outlived the journal")
+			}
+
+			witness(path, 9)
 			must(t, os.Remove(path))
 			storetest.Write(t, New(path), "c")
 			storetest.Expect(t, New(path), "|c")

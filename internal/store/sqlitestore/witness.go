@@ -38,8 +38,16 @@ func dropWitness(path string) error {
 	return nil
 }
 
+// retireWitness removes the witness of a whole state, once SQLite has folded the journal in.
+// If a writer starts just then, its next commit makes another.
+func retireWitness(path string) {
+	if _, err := os.Stat(path + "-wal"); errors.Is(err, fs.ErrNotExist) {
+		_ = dropWitness(path) // the folder may be read-only
+	}
+}
+
 func lostEntries(path string, last, reached int64) error {
 	return &store.DamagedError{Reason: fmt.Sprintf(
-		"%[1]s ends at position %[2]d, but an interrupted run reached %[3]d. Put back its journal, %[1]s-wal, "+
-			"or delete %[1]s%[4]s to go on without a record of what that run did", path, last, reached, witnessSuffix)}
+		"an interrupted run reached position %[3]d, but its journal %[1]s-wal is gone or cut short, and the state ends at %[2]d "+
+			"(to go on without a record of what that run did, delete %[1]s%[4]s)", path, last, reached, witnessSuffix)}
 }
