@@ -138,8 +138,12 @@ func holdsSecret(a *schema.Attribute) bool {
 func plannedValues(p *plan.Plan, entries []resourceChange, schemas *catalog) *values {
 	planned := newValues()
 	for name, o := range p.Outputs {
+		after := o.After
+		if o.Action == plan.NoOp && after.IsNull() { // the peers give no type to a null that stays null
+			after = cty.NullVal(cty.DynamicPseudoType)
+		}
 		if o.Action != plan.Delete {
-			planned.Outputs[name] = newOutput(o.After, o.BeforeSensitive || o.AfterSensitive)
+			planned.Outputs[name] = newOutput(after, o.BeforeSensitive || o.AfterSensitive)
 		}
 	}
 	for i, c := range p.Changes {
@@ -167,9 +171,6 @@ func plannedValues(p *plan.Plan, entries []resourceChange, schemas *catalog) *va
 func newOutput(v cty.Value, sensitive bool) output {
 	if !v.IsWhollyKnown() {
 		return output{Sensitive: sensitive}
-	}
-	if v.IsNull() {
-		v = cty.NullVal(cty.DynamicPseudoType) // as in the peers, it keeps no type
 	}
 	return output{sensitive, knownJSON(v), new(v.Type())}
 }

@@ -53,6 +53,12 @@ func comparablePlanned(plan object) any {
 			drop(at(planned, "root_module", address), "sensitive_values") // it loses the schema's marks here, but not in the change
 		}
 	}
+	outputs, _ := at(planned, "outputs").(object)
+	for name, o := range outputs {
+		if at(o, "value") == nil && compact(at(plan, "output_changes", name, "actions")) != `["no-op"]` {
+			drop(o, "type")
+		}
+	}
 	return planned
 }
 
