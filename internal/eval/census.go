@@ -35,7 +35,7 @@ func newCensus(ev *Evaluator, from *stepPool) *census {
 }
 
 // WithinLimits counts the instances that follow from the configuration and its variables alone,
-// and reports an error if those pass a limit. With targets, it counts only blocks that they name.
+// and reports an error if those pass a limit. With targets, it counts only blocks that they are sure to reach.
 // It must return before anything else is asked of ev.
 func (ev *Evaluator) WithinLimits(targets ...addr.Target) bool {
 	if len(targets) == 0 {

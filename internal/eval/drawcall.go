@@ -30,7 +30,7 @@ func (c *census) drawer(t *term, e *hclsyntax.FunctionCallExpr) drawing {
 	case "setproduct":
 		return func(yield receiver) bool { return c.product(t, e.Args, yield) }
 	case "flatten":
-		return func(yield receiver) bool { return c.flatten(c.inner(t, e.Args[0]), false, numbered(yield)) }
+		return func(yield receiver) bool { return c.flatten(c.inner(t, e.Args[0]), numbered(yield)) }
 	case "concat":
 		for _, arg := range e.Args {
 			if _, expr := c.definition(c.inner(t, arg)); makesTuple(expr) { // only among lists does it convert elements
@@ -67,6 +67,14 @@ func shuffle(yield receiver) receiver {
 	return func(item element) bool { return yield(element{item.key, item.value, true}) }
 }
 
+// partsOf takes the elements of list, whose positions are no surer than its own.
+func partsOf(list element, yield receiver) receiver {
+	if list.shuffled {
+		return shuffle(yield)
+	}
+	return yield
+}
+
 // unique drops the repeats among values of one type.
 func (c *census) unique(yield receiver) receiver {
 	byHash := map[int][]cty.Value{}
@@ -89,20 +97,15 @@ func (c *census) unique(yield receiver) receiver {
 func (c *census) tuples(lists *term, yield receiver) bool {
 	return c.elements(lists, func(list element) bool {
 		_, expr := c.definition(list.value)
-		next := yield
-		if list.shuffled {
-			next = shuffle(yield)
-		}
-		return makesTuple(expr) && c.elements(list.value, next)
+		return makesTuple(expr) && c.elements(list.value, partsOf(list, yield))
 	})
 }
 
-func (c *census) flatten(list *term, shuffled bool, yield receiver) bool {
+func (c *census) flatten(list *term, yield receiver) bool {
 	return c.elements(list, func(item element) bool {
-		item.shuffled = item.shuffled || shuffled
 		switch nested, known := c.isSequence(item.value); {
 		case nested:
-			return c.flatten(item.value, item.shuffled, yield)
+			return c.flatten(item.value, partsOf(item, yield))
 		case known:
 			return yield(item)
 		}

@@ -60,14 +60,13 @@ func (m *module) expand(n node, rep config.Repetition, name func() addr.Target) 
 	waits = waits || n.kind == callNode && order.Upstream
 	ctx, read := m.scope(ev.graph.refs[part{n, repetitionRole}], repetition{})
 	x := &expansion{Trace: Join(m.trace, order, read), waits: waits || m.waits}
-	argument, expr, parse := "", hcl.Expression(nil), parseEnabled
+	argument, expr := repeatedBy(rep)
+	parse := parseEnabled
 	switch {
 	case rep.Count != nil:
-		x.kind, argument, expr, parse = counted, "count", rep.Count, parseCount
+		x.kind, parse = counted, parseCount
 	case rep.ForEach != nil:
-		x.kind, argument, expr, parse = keyed, "for_each", rep.ForEach, parseForEach
-	case rep.Enabled != nil:
-		argument, expr = "enabled", rep.Enabled
+		x.kind, parse = keyed, parseForEach
 	}
 	x.known, x.items = true, []repetition{{}}
 	if expr == nil {

@@ -11,8 +11,7 @@ import (
 // by arithmetic and logic. Otherwise it returns NilVal. A length past the limit may be an unknown with a lower bound.
 func (c *census) measure(t *term) cty.Value {
 	if t.phrase != nil && t.multiplies && !t.measured {
-		v := c.takeMeasure(t)
-		t.measure, t.measured = v, true
+		t.measure, t.measured = c.takeMeasure(t), true
 	}
 	return t.measure
 }

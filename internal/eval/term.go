@@ -143,8 +143,7 @@ func (c *census) value(t *term) cty.Value {
 
 func (c *census) evaluate(t *term) cty.Value {
 	if !t.ready {
-		ctx := c.context(t.site, t.refs)
-		t.ctx, t.ready, t.results = ctx, true, map[scalars]cty.Value{}
+		t.ctx, t.ready, t.results = c.context(t.site, t.refs), true, map[scalars]cty.Value{}
 	}
 	if t.ctx == nil || slices.ContainsFunc(t.symbols, func(s hcl.Traversal) bool { return !c.value(t.loops.lookup(s.RootName())).IsKnown() }) {
 		return cty.DynamicVal
@@ -216,10 +215,14 @@ func (c *census) constant(s *site, r *ref) cty.Value {
 		outputs := map[string]cty.Value{}
 		for _, p := range r.picks {
 			output := c.output(s, r.name, p.output)
-			if output == nil || !c.value(c.term(output)).IsKnown() {
+			if output == nil {
 				return cty.DynamicVal
 			}
-			outputs[p.output] = c.term(output).value
+			v := c.value(c.term(output))
+			if !v.IsKnown() {
+				return cty.DynamicVal
+			}
+			outputs[p.output] = v
 		}
 		return cty.ObjectVal(outputs)
 	}
