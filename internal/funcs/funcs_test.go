@@ -38,6 +38,7 @@ func scope() *hcl.EvalContext {
 		FS: fstest.MapFS{
 			"loop":  {Data: []byte(`${try(templatefile("loop", {}), "")}${templatefile("loop", {})}`)},
 			"count": {Data: []byte(`${n}%{if n > 0}${templatefile("count", {n = n - 1})}%{endif}`)},
+			"deep":  {Data: []byte(`${templatefile("deep", {})}`)},
 			"call":  {Data: []byte(`${provider::terraform::encode_expr(convert(1, string))}`)},
 		},
 		Provider: func(name string) (function.Function, bool) {
@@ -64,6 +65,9 @@ func TestBeyondThePlanComparison(t *testing.T) {
 		`encode_tfvars({a = 1, bc = "x"}) == "a  = 1\nbc = \"x\"\n"`,
 		`decode_tfvars("a = [1]") == {a = [1]}`,
 		`length([[1, 2]]...) == 2`,
+		`can(tonumber("1e345678"))`,
+		`try(range(2000), 1) == 1 && !can(range(2000))`,
+		`try(templatefile("deep", {}), 1) == 1`,
 	} {
 		if v, err := evaluate(t, scope(), src); err != nil || !v.RawEquals(cty.True) {
 			t.Errorf("%s: %#v, %v", src, v, err)
@@ -83,8 +87,14 @@ func TestRunawayCallsNameALimit(t *testing.T) {
 		`tonumber("1e99999999")`, `jsondecode("[1e99999999]")`,
 		`decode_tfvars(replace(format("%5000s", ""), " ", "("))`,
 	} {
-		if _, err := evaluate(t, scope(), src); err == nil || !strings.Contains(err.Error(), "limit") {
-			t.Errorf("%s: %v", src, err)
+		uses := []string{src}
+		if !strings.HasPrefix(src, "range") { // OpenTofu has no such limit, and would not fall back
+			uses = append(uses, "try("+src+", 0)", "can(["+src+"])", "try([range(2000), try("+src+", 0)], 0)")
+		}
+		for _, use := range uses {
+			if _, err := evaluate(t, scope(), use); err == nil || !strings.Contains(err.Error(), "limit") {
+				t.Errorf("%s: %v", use, err)
+			}
 		}
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
 	"github.com/zclconf/go-cty/cty/function/stdlib"
@@ -28,6 +30,30 @@ var errLimit = errors.New("limit exceeded")
 
 func overLimit(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", errLimit, fmt.Sprintf(format, args...))
+}
+
+// sharedLimit is a limit that OpenTofu has too, and so the only kind that try and can may hide.
+// Past another, a fallback would stand in for a value that exists.
+type sharedLimit struct{ error }
+
+func (l sharedLimit) Unwrap() error { return l.error }
+
+// limitIn returns the error of a call that passed a limit, or nil. It prefers one that may not be hidden.
+func limitIn(diags hcl.Diagnostics) (err error) {
+	for _, diag := range diags {
+		if call, ok := hcl.DiagnosticExtra[hclsyntax.FunctionCallDiagExtra](diag); ok && errors.Is(call.FunctionCallError(), errLimit) {
+			err = call.FunctionCallError()
+			if isOwnLimit(err) {
+				break
+			}
+		}
+	}
+	return err
+}
+
+func isOwnLimit(err error) bool {
+	_, shared := errors.AsType[sharedLimit](err)
+	return !shared && errors.Is(err, errLimit)
 }
 
 func checkSize(bytes float64) error {
@@ -151,7 +177,7 @@ func checkYAML(args []cty.Value) error {
 func boundedRange(args []cty.Value) (cty.Value, error) {
 	v, err := stdlib.RangeFunc.Call(args)
 	if err != nil && strings.Contains(err.Error(), "more than 1024 values") {
-		err = overLimit("range may make at most 1024 values; use a smaller span or a larger step")
+		err = sharedLimit{overLimit("range may make at most 1024 values; use a smaller span or a larger step")}
 	}
 	return v, err
 }

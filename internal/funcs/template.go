@@ -1,7 +1,6 @@
 package funcs
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 
@@ -53,7 +52,7 @@ func (t templates) render(name, src string, vars cty.Value) (cty.Value, error) {
 	// Depth alone is no overrun: hcl evaluates the branch that a condition does
 	// not take, and drops its errors, so even a finite recursion gets here.
 	if t.depth > maxTemplateDepth {
-		return cty.NilVal, overLimit("templates may nest %d deep; check for one that includes itself", maxTemplateDepth)
+		return cty.NilVal, sharedLimit{overLimit("templates may nest %d deep; check for one that includes itself", maxTemplateDepth)}
 	}
 	if t.run.calls > maxTemplateCalls {
 		t.run.overrun = overLimit("a template may include %d others; check for one that includes itself", maxTemplateCalls)
@@ -76,20 +75,13 @@ func (t templates) render(name, src string, vars cty.Value) (cty.Value, error) {
 	if t.run.overrun != nil {
 		return cty.NilVal, t.run.overrun
 	}
+	if err := limitIn(diags); err != nil { // bare, or every level of a recursion would wrap it
+		return cty.NilVal, err
+	}
 	if diags.HasErrors() {
-		return cty.NilVal, cause(diags)
+		return cty.NilVal, diags
 	}
 	return v, nil
-}
-
-// cause passes a limit's error on bare, or every level of a recursion would wrap it.
-func cause(diags hcl.Diagnostics) error {
-	for _, diag := range diags {
-		if call, ok := hcl.DiagnosticExtra[hclsyntax.FunctionCallDiagExtra](diag); ok && errors.Is(call.FunctionCallError(), errLimit) {
-			return call.FunctionCallError()
-		}
-	}
-	return diags
 }
 
 func (t templates) scope(expr hclsyntax.Expression, vars cty.Value) (*hcl.EvalContext, error) {

@@ -24,7 +24,9 @@ func try(args []cty.Value) (cty.Value, error) {
 	var failures hcl.Diagnostics
 	for _, arg := range args {
 		v, diags := customdecode.ExpressionClosureFromVal(arg).Value()
-		switch {
+		switch limit := limitIn(diags); {
+		case isOwnLimit(limit):
+			return cty.NilVal, limit
 		case diags.HasErrors():
 			failures = append(failures, diags...)
 		case v.IsWhollyKnown():
@@ -42,8 +44,14 @@ func try(args []cty.Value) (cty.Value, error) {
 }
 
 func can(args []cty.Value) (cty.Value, error) {
-	v, diags := customdecode.ExpressionClosureFromVal(args[0]).Value()
-	if !diags.HasErrors() && !v.IsWhollyKnown() {
+	closure := customdecode.ExpressionClosureFromVal(args[0])
+	v, diags := closure.Value()
+	switch limit := limitIn(diags); {
+	case errors.Is(limit, errExponent) && len(diags) == 1 && diags[0].Expression == closure.Expression:
+		return cty.True, nil // a short hash, such as 1e345678, is a number
+	case isOwnLimit(limit):
+		return cty.NilVal, limit
+	case !diags.HasErrors() && !v.IsWhollyKnown():
 		return cty.UnknownVal(cty.Bool), nil
 	}
 	return cty.BoolVal(!diags.HasErrors()), nil
