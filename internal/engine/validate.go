@@ -52,16 +52,19 @@ func providerBlocks(cfg *config.Config) (blocks []*config.Provider) {
 	return blocks
 }
 
-// validator returns a pass in which every resource is unknown. It does not decode the blocks in skip.
+// validator returns a pass in which every resource is unknown. It does not decode the blocks in skip,
+// which is nil unless a plan went before.
 func (e *Engine) validator(ctx context.Context, skip map[addr.Block]bool) *pass {
 	p := &pass{Engine: e, ctx: ctx, phase: eval.Validating, snapshot: state.New}
-	p.ev = eval.New(e.graph, p.options(func(i *eval.Instance) eval.Outcome {
+	opts := p.options(func(i *eval.Instance) eval.Outcome {
 		value, f := p.validateBlock(i, !skip[i.Config.Block()])
 		if p.failed("", f) {
 			return broken
 		}
 		return eval.Outcome{Value: value}
-	}))
+	})
+	opts.Unplanned = skip != nil
+	p.ev = eval.New(e.graph, opts)
 	return p
 }
 

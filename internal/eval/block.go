@@ -104,6 +104,8 @@ type call struct {
 	instances []*module
 	all       cell[result]
 	partial   memo[string, result]
+	// huge says, by name, whether an output is huge in any instance.
+	huge memo[string, bool]
 }
 
 func (m *module) call(name string) *call {

@@ -23,6 +23,9 @@ type census struct {
 	ev        *Evaluator
 	phrases   map[phraseKey]*phrase
 	variables map[node]cty.Value
+	probes    map[hclsyntax.Expression]hclsyntax.Expression
+	// home is the site that it was made for, during the run.
+	home placeKey
 	// few is the most instances that a resource block may have and go uncounted.
 	few int64
 }
@@ -30,7 +33,8 @@ type census struct {
 func newCensus(ev *Evaluator, from *stepPool) *census {
 	return &census{
 		budget: budget{pool: from, allowed: freeSteps}, ev: ev,
-		phrases: map[phraseKey]*phrase{}, variables: map[node]cty.Value{}, few: MaxBlockInstances / 20,
+		phrases: map[phraseKey]*phrase{}, variables: map[node]cty.Value{},
+		probes: map[hclsyntax.Expression]hclsyntax.Expression{}, few: MaxBlockInstances / 20,
 	}
 }
 
@@ -62,11 +66,13 @@ func (c *census) instances(m *config.Module, times int64, targets []addr.Target)
 	for _, name := range sortedKeys(m.Children) {
 		child := m.Children[name]
 		inner, reached := targetsIn(targets, name)
-		// Validating gives a module no inputs.
-		if !reached || total > MaxInstances || c.ev.opts.Phase == Validating {
+		if !reached || total > MaxInstances {
 			continue
 		}
-		if n := c.copies(m, named(child, callNode, ""), child.Call.Repetition, 0); n > 0 {
+		if c.ev.opts.Phase == Validating { // which gives every module one instance
+			c.copies(m, named(child, callNode, ""), child.Call.Repetition, 0)
+			c.instances(child, 1, inner)
+		} else if n := c.copies(m, named(child, callNode, ""), child.Call.Repetition, 0); n > 0 {
 			total += n * (1 + c.instances(child, min(times*n, MaxInstances), inner))
 		}
 	}
@@ -134,8 +140,10 @@ func (m *module) foresee(n node, rep config.Repetition) {
 	}
 	c := newCensus(ev, ev.steps)
 	defer c.finish()
+	s := &site{module: m.config, instance: m, owner: m, of: of, expr: expr}
+	c.home = s.key()
 	var found int64
-	switch t := c.term(&site{module: m.config, instance: m, owner: m, of: of, expr: expr}); {
+	switch t := c.term(s); {
 	case !t.multiplies:
 	case rep.ForEach != nil:
 		found, _ = c.countKeys(t, c.few/m.peers)
@@ -163,6 +171,9 @@ func (c *census) countKeys(forEach *term, few int64) (n int64, ended bool) {
 	_, expr := c.definition(forEach)
 	loop, isLoop := expr.(*hclsyntax.ForExpr)
 	allDiffer := isLoop && loop.KeyExpr != nil && !loop.Group
+	if c.ev.opts.Phase == Validating && forEach.site.module.Parent != nil { // which may have no instance
+		allDiffer = false
+	}
 
 	seen := map[string]bool{}
 	var waiting []*term

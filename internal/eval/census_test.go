@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/function"
 
 	"github.com/corbel-iac/corbel/internal/addr"
 )
@@ -22,35 +23,123 @@ func TestPlainCountsPastTheLimitPlanNothing(t *testing.T) {
 func TestACollectionPastTheLimitIsNeverBuilt(t *testing.T) {
 	const (
 		keyed = `{ for p in local.all : "${p[0]}${p[1]}${p[2]}" => p }`
-		child = "\n---\nvariable \"n\" {}\nvariable \"in\" {\ntype = list(list(string))\ndefault = []\n}\n" +
-			"resource \"t\" \"a\" { for_each = { for i, p in var.in : i => p } }\noutput \"all\" { value = setproduct(var.n, var.n, var.n) }"
+		child = `
+---
+variable "n" { default = [] }
+variable "in" {
+  type    = list(list(string))
+  default = []
+}
+variable "secret" {
+  type      = object({ prefix = string, all = list(list(string)) })
+  sensitive = true
+  default   = { prefix = "", all = [] }
+}
+resource "t" "a" { for_each = { for i, p in var.in : i => p } }
+resource "t" "b" { count = length([for p in var.secret.all : p if var.secret.prefix != ""]) }
+output "all" { value = setproduct(var.n, var.n, var.n) }
+output "typed" {
+  type  = list(list(string))
+  value = setproduct(var.n, var.n, var.n)
+}`
 	)
-	resource := func(argument string) string { return "resource \"t\" \"a\" { " + argument + " }" }
-	for name, text := range map[string]string{
-		"keys":        resource(`for_each = ` + keyed),
-		"an index":    resource(`for_each = { for i, p in local.all : i => p }`),
-		"a filter":    resource(`for_each = { for i, p in local.all : i => p if endswith(p[2], "0") }`),
-		"a length":    resource(`count = length(local.all) * 2 + 1`),
-		"a condition": resource(`for_each = true && length(local.all) != 0 ? ` + keyed + ` : {}`),
-		"a splat":     resource(`count = length(distinct(true ? local.all : [])[*][0])`),
-		"a merge":     resource(`count = length(merge([for p in local.all : { "${p[0]}${p[1]}${p[2]}" = 1 }]...))`),
-		"an input":    "module \"m\" {\nsource = \"./m\"\nn = []\nin = local.all\n}",
-		"an output":   resource(`count = length(module.m.all)`) + "\nmodule \"m\" {\nsource = \"./m\"\nn = local.n\n}",
-	} {
+	resource := func(argument string) string { return "resource \"t\" \"a\" { " + argument + " }\n" }
+	over := func(collection string) string {
+		return resource(`for_each = { for i, p in ` + collection + ` : i => p }`)
+	}
+	call := func(arguments string) string { return "module \"m\" {\nsource = \"./m\"\n" + arguments + "\n}" }
+	// How a block is counted does not depend on what its collection is made from, so only the first forms are tried with both.
+	cases := []struct{ name, text string }{
+		{"keys", resource(`for_each = ` + keyed)},
+		{"a length", resource(`count = length(local.all) * 2 + 1`)},
+		{"an attribute", resource(`for_each = { for i, p in local.config.lists.all : "${local.config.prefix}${i}" => p }`)},
+		{"an input", call("in = local.all")},
+		{"an output", resource(`count = length(module.m.all)`) + call("n = local.n")},
+		{"an index", over(`local.all`)},
+		{"a filter", resource(`for_each = { for i, p in local.all : i => p if endswith(p[2], "0") }`)},
+		{"a condition", resource(`for_each = true && length(local.all) != 0 ? ` + keyed + ` : {}`)},
+		{"a splat", resource(`count = length(distinct(true ? local.all : [])[*][0])`)},
+		{"a merge", resource(`count = length(merge([for p in local.all : { "${p[0]}${p[1]}${p[2]}" = 1 }]...))`)},
+		{"a merge's values", resource(`count = length([for v in merge({ for i, p in local.all : i => i }, { 0 = 1 }) : v if v > 0])`)},
+		{"a lookup", over(`lookup({ for name in ["a", "b"] : name => local.all }, "b", [])`)},
+		{"a reference that is tried", over(`try(local.n.none, local.config.lists.all, [])`)},
+		{"a fallback", over(`coalesce(null, coalescelist([], flatten([for p in local.all : p[0]])), ["a"])`)},
+		{"functions of lists", over(`reverse(chunklist(compact(slice(concat(local.all[*][0], tolist(["a"])), 1, 1e6)), 1))`)},
+		{"a difference", resource(`for_each = setsubtract([for p in local.all : "${p[0]}${p[1]}${p[2]}"], ["n0n0n0"])`)},
+		{"a sensitive input's attribute", call(`secret = { prefix = "a", all = local.all }`)},
+		{"an output with a type", over(`module.m.typed`) + call("n = local.n")},
+		{"an instance's output", over(`module.m[1].all`) + call("count = 2\nn = local.n")},
+		{"every instance's output", over(`flatten(values(module.m)[*].all)`) + call("for_each = { a = 1, b = 2 }\nn = local.n")},
+	}
+	for i, c := range cases {
 		for from, n := range map[string]string{"constants": "local.names", "a resource": "t.seed.v"} {
-			t.Run(name+" of "+from, func(t *testing.T) {
+			if i > 4 && from == "constants" {
+				continue
+			}
+			t.Run(c.name+" of "+from, func(t *testing.T) {
 				t.Parallel()
-				w := planned(t, text+`
+				w := planned(t, c.text+`
 resource "t" "seed" { v = local.names }
 locals {
-  names = [for i in range(101) : "n${i}"]
-  n     = `+n+`
-  all   = setproduct(local.n, local.n, local.n)
+  names  = [for i in range(101) : "n${i}"]
+  n      = `+n+`
+  all    = setproduct(local.n, local.n, local.n)
+  config = { prefix = "p", lists = { all = setproduct(local.n, local.n, local.n) } }
 }`+child)
 				wantOne(t, w.diags, "main.tf:", "argument is over the limit of 100000")
 			})
 		}
 	}
+}
+
+func TestARefusalDoesNotWaitForWhatOthersBuild(t *testing.T) {
+	began, ended := make(chan struct{}), make(chan struct{})
+	defer close(ended)
+	functions := map[string]func() cty.Value{
+		"endless": func() cty.Value { close(began); <-ended; return cty.Zero },
+		"huge":    func() cty.Value { <-began; return cty.NumberIntVal(1e6) },
+	}
+	w := walk(t, `
+terraform {
+  required_providers { p = { source = "a/p" } }
+}
+resource "t" "seed" {}
+locals { all = flatten([provider::p::endless(t.seed.id)]) }
+resource "t" "reader" { v = local.all }
+resource "t" "a" { count = provider::p::huge(t.seed.id) }`, false, Options{
+		Phase: Planning,
+		ProviderFunction: func(_ addr.Provider, name string) (function.Function, bool) {
+			return function.New(&function.Spec{
+				Params: []function.Parameter{{Type: cty.String}}, Type: function.StaticReturnType(cty.Number),
+				Impl: func([]cty.Value, cty.Type) (cty.Value, error) { return functions[name](), nil },
+			}), true
+		},
+	})
+	wantOne(t, w.diags, "limit of 100000")
+}
+
+func TestCountingReadsNoInstanceThatATargetDoesNotNeed(t *testing.T) {
+	g, _ := load(t, `
+resource "t" "a" { for_each = toset(module.m["x"].all) }
+module "m" {
+  source   = "./m"
+  for_each = toset(["w", "x", "y"])
+}
+---
+resource "t" "seed" {}
+output "all" { value = flatten([t.seed.id]) }`, false)
+	w := &walked{read: map[string]Trace{}, asked: map[string]int{}}
+	w.Evaluator = New(g, Options{Phase: Planning, Source: w.source})
+	w.WalkTargets([]addr.Target{{Resource: addr.Resource{Type: "t", Name: "a"}}})
+	if len(w.asked) != 2 || w.asked[`module.m["x"].t.seed`] != 1 {
+		t.Errorf("planned %v", w.asked)
+	}
+}
+
+func TestValidatingCountsTheBlocksOfModules(t *testing.T) {
+	const text = "variable \"n\" {}\nmodule \"m\" {\nsource = \"./m\"\ncount = var.n\n}\n---\nlocals { n = [for i in range(101) : \"n${i}\"] }\n" +
+		`resource "t" "a" { count = length(setproduct(local.n, local.n, local.n)) }`
+	wantOne(t, walk(t, text, false, Options{Phase: Validating}).diags, "argument is over the limit of 100000")
 }
 
 func TestBlocksThatAddUpPastTheLimitAreNotPlanned(t *testing.T) {
@@ -193,6 +282,8 @@ func TestTheCensusTakesNoFallbackThatTheRunWouldNot(t *testing.T) {
 	for _, count := range []string{
 		`try(length(t.a.id), 1e6)`, `can(t.a.id) ? 1 : 1e6`, `try(length(flatten([for v in [1] : { a = v.no }])) * 1e6, 1)`,
 		`var.text == 1 ? 1e6 : 1`, `issensitive(var.secret) ? 1 : 1e6`,
+		`length(try(flatten([for p in setproduct(range(2), range(2)) : [1, 1, 1][p[0] * 2 + p[1]]]), [])) * 1e6 + 1`,
+		`issensitive({ n = length(sensitive(flatten([1]))) }.n) ? 1 : 1e6`, `[for n in [length(sensitive(flatten([1])))] : issensitive(n) ? 1 : 1e6][0]`,
 		`(true ? 1 : t.a.id) == "1" ? 1 : 1e6`, `try(length(true ? 12 : t.a.id), 1e6)`,
 	} {
 		w := planned(t, "module \"m\" {\nsource = \"./m\"\ntext = 1\nsecret = 1\n}\n---\nvariable \"text\" { type = string }\n"+

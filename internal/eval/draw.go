@@ -39,13 +39,12 @@ func (c *census) moreKeys(t *term, drawn map[*term]bool, yield func(*term) bool)
 	} else if expr != nil && d.only != nil {
 		drawn[d] = true
 	}
+	if as := d.cast; as != nil && as.ty.IsMapType() {
+		return keys(as.from)
+	} else if as != nil && as.ty.Equals(cty.Set(cty.String)) {
+		return texts(as.from)
+	}
 	switch e := expr.(type) {
-	case *hclsyntax.ScopeTraversalExpr:
-		if argument, as := c.origin(d); as != nil && as.Type.IsMapType() {
-			return keys(argument)
-		} else if as != nil && as.Type.Equals(cty.Set(cty.String)) {
-			return texts(argument)
-		}
 	case *hclsyntax.ConditionalExpr:
 		taken, _ := c.branches(d, e)
 		return taken != nil && keys(c.inner(d, taken))
@@ -76,7 +75,7 @@ func (c *census) all(t *term, exprs []hclsyntax.Expression, draw func(*term) boo
 
 // branches returns nil if the condition is not known.
 func (c *census) branches(t *term, e *hclsyntax.ConditionalExpr) (taken, other hclsyntax.Expression) {
-	switch holds, known := truth(c.value(c.inner(t, e.Condition))); {
+	switch holds, known := truth(c.unmark(c.value(c.inner(t, e.Condition)))); {
 	case holds:
 		return e.TrueResult, e.FalseResult
 	case known:
@@ -92,7 +91,7 @@ func (c *census) elements(t *term, yield receiver) bool {
 	switch {
 	case d.elements != nil:
 		return !slices.ContainsFunc(d.elements, func(item element) bool { return !c.step() || !yield(item) })
-	case d.phrase == nil || d.only == nil:
+	case d.cast == nil && (d.phrase == nil || d.only == nil):
 		return c.draw(t, d, yield)
 	}
 	kept, again := []element{}, d.drawn
@@ -111,10 +110,19 @@ func (c *census) elements(t *term, yield receiver) bool {
 
 // draw draws the elements of t, whose definition is d.
 func (c *census) draw(t, d *term, yield receiver) bool {
-	if d.phrase == nil {
+	switch {
+	case d.cast != nil && d.multiplies && d.cast.ty.IsCollectionType():
+		return c.converted(c.drawingOf(d.cast.from), d.cast.ty, d.cast.defaults)(yield)
+	case d.members != nil && d.members.draw != nil:
+		return d.members.draw(yield)
+	case d.phrase == nil:
 		return c.elementsOf(c.value(t), yield)
 	}
 	switch e := d.expr.(type) {
+	case *hclsyntax.ObjectConsExpr:
+		if d.multiplies {
+			return c.attributes(d, e, yield)
+		}
 	case *hclsyntax.TupleConsExpr:
 		next := numbered(yield)
 		return c.all(d, e.Exprs, func(item *term) bool { return c.step() && next(element{value: item}) })
@@ -124,15 +132,13 @@ func (c *census) draw(t, d *term, yield receiver) bool {
 		} else if d.multiplies {
 			return c.byKeys(t, yield)
 		}
-	case *hclsyntax.ScopeTraversalExpr:
-		if argument, as := c.origin(d); as != nil && d.multiplies && as.Type.IsCollectionType() {
-			return c.converted(c.drawingOf(argument), as.Type, as.Defaults)(yield)
-		}
 	case *hclsyntax.ConditionalExpr:
 		if taken, other := c.branches(d, e); isEmpty(taken) {
 			return true
-		} else if isEmpty(other) && d.multiplies {
-			return c.uniform(c.drawingOf(c.inner(d, taken)), yield)
+		} else if taken != nil && d.multiplies {
+			if draw := c.unified(c.inner(d, taken), c.inner(d, other)); draw != nil {
+				return draw(yield)
+			}
 		}
 	case *hclsyntax.SplatExpr:
 		if step, ok := e.Each.(*hclsyntax.RelativeTraversalExpr); ok && d.multiplies && step.Source == e.Item {
@@ -143,11 +149,69 @@ func (c *census) draw(t, d *term, yield receiver) bool {
 	case *hclsyntax.FunctionCallExpr:
 		if draw := c.drawer(d, e); draw != nil {
 			return draw(yield)
-		} else if name := functionName(e); d.multiplies && (name == "merge" || name == "tomap" || name == "zipmap") {
+		} else if name := functionName(e); d.multiplies && name == "merge" {
+			return c.merged(t, d, e, yield)
+		} else if d.multiplies && (name == "tomap" || name == "zipmap") {
 			return c.byKeys(t, yield)
 		}
 	}
 	return c.elementsOf(c.value(t), yield)
+}
+
+func (c *census) attributes(t *term, e *hclsyntax.ObjectConsExpr, yield receiver) bool {
+	values := map[string]hclsyntax.Expression{}
+	for _, item := range e.Items {
+		name, ok := keyText(c.value(c.inner(t, item.KeyExpr)))
+		if !ok {
+			return false
+		}
+		values[name] = item.ValueExpr
+	}
+	return !slices.ContainsFunc(sortedKeys(values), func(name string) bool {
+		return !c.step() || !yield(element{key: given(cty.StringVal(name)), value: c.inner(t, values[name])})
+	})
+}
+
+// merged draws the maps of a merge from the last, so that a key comes first with the value that it keeps.
+func (c *census) merged(t, d *term, e *hclsyntax.FunctionCallExpr, yield receiver) bool {
+	var maps []*term
+	for _, arg := range e.Args {
+		maps = append(maps, c.inner(d, arg))
+	}
+	if last := len(maps) - 1; e.ExpandFinal {
+		list := maps[last]
+		maps = maps[:last]
+		if !c.elements(list, func(item element) bool {
+			maps = append(maps, item.value)
+			return !item.shuffled && len(maps) <= MaxBlockInstances
+		}) {
+			return c.byKeys(t, yield)
+		}
+	}
+	seen, drawn := map[string]bool{}, map[*term]bool{}
+	first := func(item element) bool {
+		name, ok := keyText(c.value(item.key))
+		if !ok || seen[name] {
+			return ok
+		}
+		seen[name] = true
+		return yield(element{item.key, item.value, true})
+	}
+	for _, m := range slices.Backward(maps) {
+		d, expr := c.definition(m)
+		if drawn[d] {
+			continue
+		}
+		drawn[d] = true
+		if loop, isLoop := expr.(*hclsyntax.ForExpr); isLoop && !loop.Group {
+			if !c.loop(d, loop, first) {
+				return false
+			}
+		} else if !c.elements(m, first) {
+			return false
+		}
+	}
+	return true
 }
 
 // byKeys draws a map in which a later element may replace or join an earlier one. It builds the map only for a value.
@@ -162,10 +226,7 @@ func (c *census) byKeys(t *term, yield receiver) bool {
 			return true
 		}
 		seen[name.AsString()] = true
-		return yield(element{key, &term{derive: func() cty.Value {
-			v, _ := hcl.Index(c.value(t), name, nil)
-			return v
-		}}, true})
+		return yield(element{key, &term{derive: func() cty.Value { return indexOrUnknown(c.value(t), name) }}, true})
 	})
 }
 
@@ -196,7 +257,7 @@ func numbered(yield receiver) receiver {
 }
 
 func (c *census) elementsOf(v cty.Value, yield receiver) bool {
-	if !isPlain(v) || !v.CanIterateElements() || v.Type().IsSetType() && !v.IsWhollyKnown() {
+	if v = c.unmark(v); !isPlain(v) || !v.CanIterateElements() || v.Type().IsSetType() && !v.IsWhollyKnown() {
 		return false
 	}
 	for key, value := range v.Elements() {
@@ -213,7 +274,7 @@ func (c *census) loop(t *term, e *hclsyntax.ForExpr, yield receiver) bool {
 	return c.elements(c.inner(t, e.CollExpr), func(item element) bool {
 		loops := &binding{t.loops, e, item}
 		if e.CondExpr != nil {
-			if holds, known := truth(c.value(c.termIn(t.site, loops, e.CondExpr))); !holds {
+			if holds, known := truth(c.unmark(c.value(c.termIn(t.site, loops, e.CondExpr)))); !holds {
 				return known
 			}
 		}
@@ -227,7 +288,15 @@ func (c *census) loop(t *term, e *hclsyntax.ForExpr, yield receiver) bool {
 
 func (c *census) splat(source *term, steps hcl.Traversal, yield receiver) bool {
 	return c.elements(source, func(item element) bool {
-		v, diags := steps.TraverseRel(c.value(item.value))
-		return !diags.HasErrors() && yield(element{value: given(v), shuffled: item.shuffled})
+		selected := &term{origin: c.along(item.value, steps), derive: func() cty.Value {
+			v, _ := steps.TraverseRel(c.value(item.value))
+			return v
+		}}
+		if selected.origin != nil {
+			selected.multiplies = selected.origin.multiplies
+		} else if selected = given(c.value(selected)); !selected.value.IsKnown() {
+			return false
+		}
+		return yield(element{value: selected, shuffled: item.shuffled})
 	})
 }

@@ -4,14 +4,14 @@ import (
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/ext/typeexpr"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/gocty"
 
 	"github.com/corbel-iac/corbel/internal/funcs"
 )
 
-// How a census draws the results of functions and conversions.
+// How a census draws the results of functions.
 
 // drawer returns nil for a call that is not worth drawing, or that cannot be drawn.
 func (c *census) drawer(t *term, e *hclsyntax.FunctionCallExpr) drawing {
@@ -37,6 +37,24 @@ func (c *census) drawer(t *term, e *hclsyntax.FunctionCallExpr) drawing {
 				return joined
 			}
 		}
+		if c.agree(t, e.Args) {
+			return joined
+		}
+	case "coalesce":
+		return c.coalesced(t, e.Args)
+	case "compact":
+		return func(yield receiver) bool {
+			blank := func(v cty.Value) bool { return v.IsNull() || v.AsString() == "" }
+			return c.converted(arguments, cty.List(cty.String), nil)(c.without(blank, numbered(yield)))
+		}
+	case "setsubtract":
+		return c.subtracted(t, e.Args)
+	case "reverse":
+		return func(yield receiver) bool { return arguments(shuffle(numbered(yield))) }
+	case "slice":
+		return c.sliced(t, e.Args)
+	case "chunklist":
+		return c.chunked(t, e.Args)
 	case "tolist":
 		return c.converted(arguments, list, nil)
 	case "toset", "setunion":
@@ -119,7 +137,15 @@ func (c *census) isSequence(t *term) (is, known bool) {
 	if makesTuple(expr) {
 		return true, true
 	}
+	if d.members != nil {
+		return d.members.counted, true
+	}
+	if as := d.cast; as != nil && d.multiplies && (as.ty.IsListType() || as.ty.IsSetType()) { // or null, which is not drawn
+		return true, true
+	}
 	switch e := expr.(type) {
+	case *hclsyntax.SplatExpr:
+		return true, true
 	case *hclsyntax.ForExpr, *hclsyntax.ObjectConsExpr, *hclsyntax.TemplateExpr:
 		return false, true
 	case *hclsyntax.ConditionalExpr:
@@ -127,7 +153,7 @@ func (c *census) isSequence(t *term) (is, known bool) {
 			return true, true
 		}
 	case *hclsyntax.FunctionCallExpr:
-		if c.drawer(d, e) != nil {
+		if functionName(e) != "coalesce" && c.drawer(d, e) != nil {
 			return true, true
 		}
 	}
@@ -157,7 +183,7 @@ func (c *census) product(t *term, args []hclsyntax.Expression, yield receiver) b
 	}
 	factors := make([][]cty.Value, len(args))
 	for i, arg := range args {
-		v, err := funcs.Convert(c.value(c.inner(t, arg)), kind(cty.DynamicPseudoType))
+		v, err := funcs.Convert(c.unmark(c.value(c.inner(t, arg))), kind(cty.DynamicPseudoType))
 		if err != nil || v.IsNull() || v.ContainsMarked() || !v.IsWhollyKnown() || v.LengthInt() == 0 {
 			return false
 		}
@@ -173,50 +199,73 @@ func (c *census) product(t *term, args []hclsyntax.Expression, yield receiver) b
 	return extend(make([]cty.Value, 0, len(factors)))
 }
 
-// converted draws the elements of from as a collection of type ty has them.
-func (c *census) converted(from drawing, ty cty.Type, defaults *typeexpr.Defaults) drawing {
-	each := func(yield receiver) bool {
-		return from(func(item element) bool {
-			c.spent += evaluationSteps
-			v := c.value(item.value)
-			if !v.IsKnown() {
-				return false
-			}
-			if defaults != nil && defaults.Children[""] != nil {
-				v = defaults.Children[""].Apply(v)
-			}
-			v, err := funcs.Convert(v, ty.ElementType())
-			return err == nil && yield(element{item.key, given(v), item.shuffled})
-		})
-	}
-	return func(yield receiver) bool {
-		switch {
-		case ty.IsListType():
-			yield = numbered(yield)
-		case ty.IsSetType():
-			yield = c.unique(inSet(yield))
-		}
-		return c.uniform(each, yield)
+// without drops the elements whose values are unwanted.
+func (c *census) without(unwanted func(cty.Value) bool, yield receiver) receiver {
+	return func(item element) bool {
+		v := c.value(item.value)
+		return v.IsWhollyKnown() && !v.ContainsMarked() && (unwanted(v) || yield(item))
 	}
 }
 
-// uniform draws the elements of from if they have one type, so that putting them in one collection changes none.
-// Past the limit it takes that for granted: converting so many of several types compares every pair, and would not end.
-func (c *census) uniform(from drawing, yield receiver) bool {
-	var ty cty.Type
-	var held []element
-	seen := 0
-	release := func() bool {
-		items := held
-		held = nil
-		return !slices.ContainsFunc(items, func(item element) bool { return !yield(item) })
+func (c *census) subtracted(t *term, args []hclsyntax.Expression) drawing {
+	if len(args) != 2 || c.inner(t, args[1]).multiplies {
+		return nil
 	}
-	return from(func(item element) bool {
-		its := c.value(item.value).Type()
-		if seen++; seen == 1 {
-			ty = its
+	set := cty.Set(cty.DynamicPseudoType)
+	less, err := funcs.Convert(c.value(c.inner(t, args[1])), set)
+	if err != nil || less.IsNull() || less.ContainsMarked() || !less.IsWhollyKnown() {
+		return nil
+	}
+	return func(yield receiver) bool {
+		next := c.without(func(v cty.Value) bool { return less.HasElement(v).True() }, yield)
+		return c.converted(c.drawingOf(c.inner(t, args[0])), set, nil)(c.ofTypes(elementTypes(less), next))
+	}
+}
+
+// whole returns the value of an argument that is a whole number, or -1.
+func (c *census) whole(t *term, arg hclsyntax.Expression) (n int) {
+	if v := c.value(c.inner(t, arg)); !isPlain(v) || gocty.FromCtyValue(v, &n) != nil {
+		return -1
+	}
+	return n
+}
+
+func (c *census) sliced(t *term, args []hclsyntax.Expression) drawing {
+	if len(args) != 3 {
+		return nil
+	}
+	from, to := c.whole(t, args[1]), c.whole(t, args[2])
+	if from < 0 || to <= from {
+		return nil
+	}
+	return func(yield receiver) bool {
+		next, position, ended := numbered(yield), 0, false
+		c.elements(c.inner(t, args[0]), func(item element) bool {
+			if position++; item.shuffled || position > from && !next(item) {
+				return false
+			}
+			ended = position == to
+			return !ended
+		})
+		return ended
+	}
+}
+
+func (c *census) chunked(t *term, args []hclsyntax.Expression) drawing {
+	if len(args) != 2 || c.whole(t, args[1]) <= 0 {
+		return nil
+	}
+	return func(yield receiver) bool {
+		next, size := numbered(yield), c.whole(t, args[1])
+		var chunk []cty.Value
+		flush := func() bool {
+			list := cty.ListVal(chunk)
+			chunk = chunk[:0]
+			return next(element{value: given(list)})
 		}
-		held = append(held, item)
-		return its.Equals(ty) && !its.HasDynamicTypes() && (seen <= MaxBlockInstances || release())
-	}) && release()
+		return c.converted(c.drawingOf(c.inner(t, args[0])), cty.List(cty.DynamicPseudoType), nil)(func(item element) bool {
+			chunk = append(chunk, c.value(item.value))
+			return !item.shuffled && (len(chunk) < size || flush())
+		}) && (len(chunk) == 0 || flush())
+	}
 }

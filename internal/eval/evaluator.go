@@ -58,6 +58,8 @@ type Options struct {
 	// Variables holds the root variables, converted to their types. A missing one is unknown.
 	Variables map[string]cty.Value
 	Functions funcs.Options
+	// Unplanned says that the blocks being validated get no instances in this run, and so pass no limit.
+	Unplanned bool
 	// StopClock makes timestamp return the time of the plan.
 	StopClock bool
 	Workspace string
@@ -94,11 +96,14 @@ type Evaluator struct {
 	// foreseen is the instances that the censuses of single blocks found, and steps what those share.
 	foreseen atomic.Int64
 	steps    *stepPool
-	sizes    memo[placeKey, size]
+	sizes    memo[phraseKey, size]
+	// unmarked is set once a census has followed a value past its marks.
+	unmarked atomic.Bool
 	// counted holds the blocks that WithinLimits left nothing to learn about.
 	counted map[node]bool
 	refusal sync.Once
-	refused atomic.Bool
+	// refused is closed by the first limit that the run passes.
+	refused chan struct{}
 }
 
 // module is one instance of a module, and its cells.
@@ -127,7 +132,7 @@ type valueKey struct {
 
 // New returns an evaluator with no cell computed.
 func New(g *Graph, opts Options) *Evaluator {
-	ev := &Evaluator{graph: g, opts: opts, steps: newStepPool(), counted: map[node]bool{}}
+	ev := &Evaluator{graph: g, opts: opts, steps: newStepPool(), counted: map[node]bool{}, refused: make(chan struct{})}
 	ev.root = &module{ev: ev, config: g.Config.Root, peers: 1}
 	opts.Functions.Provider = func(name string) (function.Function, bool) {
 		for m := range g.Config.Modules() {
@@ -159,7 +164,7 @@ func providerFunctionNames(cfg *config.Config) []string {
 
 func (ev *Evaluator) providerFunction(m *config.Module, name string) (function.Function, bool) {
 	parts := strings.Split(name, "::")
-	if len(parts) < 3 || ev.opts.ProviderFunction == nil || m.Requirements[parts[1]] == nil {
+	if len(parts) < 3 || ev.opts.ProviderFunction == nil || ev.abandons() || m.Requirements[parts[1]] == nil {
 		return function.Function{}, false
 	}
 	return ev.opts.ProviderFunction(m.ProviderFor(parts[1]), parts[len(parts)-1])

@@ -72,13 +72,15 @@ func (m *module) expand(n node, rep config.Repetition, name func() addr.Target) 
 	if expr == nil {
 		ev.admit(1)
 	} else {
-		r := ev.value(expr, ctx, read)
+		r := m.build(part{n, repetitionRole}, expr, ctx, read)
 		if n.resource.Mode == addr.Ephemeral && x.kind == counted { // nothing of it is stored
 			r.value, _ = r.value.Unmark()
 		}
 		var problem string
 		x.items, x.known, problem = parse(r.value, ev.admit)
-		if problem == overBlockLimit && ev.stopsAtLimit() {
+		if problem == overBlockLimit && ev.opts.Unplanned {
+			problem = ""
+		} else if problem == overBlockLimit && ev.stopsAtLimit() {
 			ev.refuse(invalidArgument(argument, expr, problem))
 		} else if problem != "" {
 			ev.report(invalidArgument(argument, expr, problem))
@@ -133,7 +135,7 @@ func (ev *Evaluator) refuse(why hcl.Diagnostics) {
 		if ev.opts.Abort != nil {
 			ev.opts.Abort()
 		}
-		ev.refused.Store(true)
+		close(ev.refused)
 	})
 }
 
@@ -143,7 +145,17 @@ func (ev *Evaluator) stopsAtLimit() bool {
 }
 
 // overLimit reports whether the run has failed for having too many instances.
-func (ev *Evaluator) overLimit() bool { return ev.refused.Load() }
+func (ev *Evaluator) overLimit() bool {
+	select {
+	case <-ev.refused:
+		return true
+	default:
+		return false
+	}
+}
+
+// abandons reports whether the run has ended at a limit, and waits for no evaluation.
+func (ev *Evaluator) abandons() bool { return ev.stopsAtLimit() && ev.overLimit() }
 
 func (m *module) unexpanded(x *expansion, argument string, expr hcl.Expression, read Trace, name addr.Target) {
 	ev := m.ev

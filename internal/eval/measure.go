@@ -10,23 +10,35 @@ import (
 // measure evaluates t if that is the length of a collection that multiplies, or follows from one
 // by arithmetic and logic. Otherwise it returns NilVal. A length past the limit may be an unknown with a lower bound.
 func (c *census) measure(t *term) cty.Value {
-	if t.phrase != nil && t.multiplies && !t.measured {
+	if t.multiplies && !t.measured {
 		t.measure, t.measured = c.takeMeasure(t), true
 	}
 	return t.measure
 }
 
+// passedOn returns the measure of a term that another passes on.
+func (c *census) passedOn(t *term) cty.Value {
+	known, shared := c.sized(t)
+	v := known.measure
+	if !shared {
+		v = c.measure(t)
+	}
+	if v == cty.NilVal || v.IsNull() {
+		return cty.NilVal
+	}
+	return v
+}
+
 func (c *census) takeMeasure(t *term) cty.Value {
-	if origin, as := c.origin(t); origin != nil {
-		known, ok := c.sized(origin, t)
-		v := known.measure
-		if !ok {
-			v = c.measure(origin)
+	if origin := c.origin(t); origin != nil {
+		return c.passedOn(origin)
+	} else if t.cast != nil {
+		if v := c.passedOn(t.cast.from); v != cty.NilVal && v.Type().Equals(t.cast.ty) {
+			return v
 		}
-		if as != nil && v != cty.NilVal && (v.IsNull() || as.Type != cty.DynamicPseudoType && !as.Type.Equals(v.Type())) {
-			return cty.NilVal
-		}
-		return v
+	}
+	if t.phrase == nil {
+		return cty.NilVal
 	}
 	switch e := t.expr.(type) {
 	case *hclsyntax.UnaryOpExpr:
@@ -57,9 +69,12 @@ func (c *census) takeMeasure(t *term) cty.Value {
 }
 
 func (c *census) length(t *term) cty.Value {
-	// A variable keeps the length of its argument if it has no type, or is a list or a map.
-	if origin, as := c.origin(t); origin != nil && (as == nil || as.Type == cty.DynamicPseudoType || as.Type.IsListType() || as.Type.IsMapType()) {
-		if known, ok := c.sized(origin, t); ok {
+	origin := c.origin(t)
+	if as := t.cast; as != nil && (as.ty.IsListType() || as.ty.IsMapType()) { // those keep every element
+		origin = as.from
+	}
+	if origin != nil {
+		if known, shared := c.sized(origin); shared {
 			return known.length
 		}
 		return c.length(origin)

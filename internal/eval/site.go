@@ -1,6 +1,8 @@
 package eval
 
 import (
+	"slices"
+
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
@@ -25,7 +27,7 @@ func (s *site) local(name string) *site {
 
 // argument returns what the call of m gives for a variable, or nil.
 func (c *census) argument(m *config.Module, instance *module, name string) *site {
-	if m.Parent == nil || m.Call.Inputs[name] == nil {
+	if m.Parent == nil || m.Call.Inputs[name] == nil || c.ev.opts.Phase == Validating { // validating gives a module no inputs
 		return nil
 	}
 	s := &site{module: m.Parent, of: part{named(m, inputNode, name), bodyRole}, expr: m.Call.Inputs[name].Expr}
@@ -38,41 +40,94 @@ func (c *census) argument(m *config.Module, instance *module, name string) *site
 	return s
 }
 
-// output returns nil unless the call in s has one instance, whose output is just its expression.
-func (c *census) output(s *site, call, name string) *site {
-	child := s.module.Children[call]
-	o := child.Outputs[name]
-	if o == nil || o.Type != cty.NilType || o.Sensitive || o.Ephemeral || child.Call.Repetition != (config.Repetition{}) || c.ev.opts.Phase == Validating {
-		return nil
-	}
-	output := &site{module: child, of: part{named(child, outputNode, name), bodyRole}, expr: o.Expr}
-	if s.instance != nil {
-		c.release()
-		instances := s.instance.call(call).instances
-		if len(instances) != 1 {
-			return nil
-		}
-		output.instance, output.owner = instances[0], instances[0]
-	}
-	return output
+func outputSite(m *config.Module, instance *module, name string) *site {
+	return &site{module: m, of: part{named(m, outputNode, name), bodyRole}, expr: m.Outputs[name].Expr, instance: instance, owner: instance}
 }
 
-// named returns the site that p, which is the traversal t, stands for, if that is to be followed.
-// For an argument it returns the variable too.
-func (c *census) named(p *phrase, t hcl.Traversal) (*site, *config.Variable) {
-	s := p.site
-	if len(p.refs) != 1 || s.instance != nil && !p.multiplies { // the run builds that once, for all
-		return nil, nil
+// referent returns the term that r stands for in s, if that is to be followed.
+func (c *census) referent(s *site, r *ref) *term {
+	multiplies := c.readsMultiplied(s, r)
+	if s.instance != nil && !multiplies { // the run builds that once, for all
+		return nil
 	}
-	switch r := p.refs[0]; {
-	case r.kind == refLocal && len(t) == 2:
-		return s.local(r.name), nil
-	case r.kind == refModule && len(t) == 3:
-		return c.output(s, r.name, nameAt(t, 2)), nil
-	case r.kind == refVariable && len(t) == 2:
-		if v := s.module.Variables[r.name]; !v.Sensitive && !v.Ephemeral {
-			return c.argument(s.module, s.instance, v.Name), v
+	switch r.kind {
+	case refLocal:
+		return c.term(s.local(r.name))
+	case refVariable:
+		if v, argument := s.module.Variables[r.name], c.argument(s.module, s.instance, r.name); argument != nil {
+			return c.declared(c.term(argument), declaration{v.Type, v.Defaults, v.Sensitive, v.Ephemeral})
+		}
+	case refModule:
+		if t := c.call(s, r); t != nil {
+			t.multiplies = multiplies
+			return t
 		}
 	}
-	return nil, nil
+	return nil
+}
+
+// members are the outputs of a module's instance, or the instances of a call.
+type members struct {
+	at func(name string) *term
+	// draw is nil for outputs.
+	draw    drawing
+	counted bool
+}
+
+// call returns the module call that r names. Before the run, that must have just one instance.
+func (c *census) call(s *site, r *ref) *term {
+	child := s.module.Children[r.name]
+	if s.instance == nil {
+		if child.Call.Repetition != (config.Repetition{}) || c.ev.opts.Phase == Validating {
+			return nil
+		}
+		return c.outputs(child, nil, func() cty.Value { return cty.DynamicVal })
+	}
+	c.release()
+	call := s.instance.call(r.name)
+	whole := func() cty.Value { return orUnknown(c.read(s, r)) }
+	switch {
+	case !call.known || call.kind == single && len(call.instances) == 0:
+		return nil
+	case call.kind == single:
+		return c.outputs(child, call.instances[0], whole)
+	}
+	t := &term{derive: whole}
+	instance := func(m *module) *term {
+		return c.outputs(child, m, func() cty.Value { return indexOrUnknown(c.value(t), m.self.key.Value()) })
+	}
+	t.members = &members{
+		counted: call.kind == counted,
+		at: func(name string) *term {
+			if position, _, ok := call.lookup(cty.StringVal(name)); ok {
+				return instance(call.instances[position])
+			}
+			return nil
+		},
+		draw: func(yield receiver) bool {
+			return !slices.ContainsFunc(call.instances, func(m *module) bool {
+				return !c.step() || !yield(element{key: given(m.self.key.Value()), value: instance(m)})
+			})
+		},
+	}
+	return t
+}
+
+func (c *census) outputs(m *config.Module, instance *module, whole func() cty.Value) *term {
+	return &term{multiplies: true, derive: whole, members: &members{at: func(name string) *term {
+		o := m.Outputs[name]
+		if o == nil {
+			return nil
+		}
+		as := declaration{o.Type, o.Defaults, o.Sensitive, o.Ephemeral}
+		if as.ty == cty.NilType {
+			as.ty = cty.DynamicPseudoType
+		}
+		return c.declared(c.term(outputSite(m, instance, name)), as)
+	}}}
+}
+
+func indexOrUnknown(collection, key cty.Value) cty.Value {
+	v, _ := hcl.Index(collection, key, nil)
+	return v
 }

@@ -17,13 +17,18 @@ func (g *Graph) multiplies(m *config.Module, of part, expr hcl.Expression) bool 
 	return g.multiplied.get(of, func() bool { return callsMultiplier(expr) || g.readsMultiplied(m, g.refs[of]) })
 }
 
-func callsMultiplier(expr hcl.Expression) (found bool) {
+func callsMultiplier(expr hcl.Expression) bool {
+	return calls(expr, func(call *hclsyntax.FunctionCallExpr) bool {
+		name := functionName(call)
+		return name == "setproduct" || name == "flatten" || call.ExpandFinal
+	})
+}
+
+func calls(expr hcl.Expression, wanted func(*hclsyntax.FunctionCallExpr) bool) (found bool) {
 	if root, native := expr.(hclsyntax.Node); native {
 		_ = hclsyntax.VisitAll(root, func(n hclsyntax.Node) hcl.Diagnostics {
-			if call, ok := n.(*hclsyntax.FunctionCallExpr); ok {
-				name := functionName(call)
-				found = found || name == "setproduct" || name == "flatten" || call.ExpandFinal
-			}
+			call, ok := n.(*hclsyntax.FunctionCallExpr)
+			found = found || ok && wanted(call)
 			return nil
 		})
 	}
@@ -36,7 +41,9 @@ func (g *Graph) readsMultiplied(m *config.Module, read refs) bool {
 		case n.kind == localNode:
 			return g.multiplies(in, part{n, bodyRole}, in.Locals[n.name].Expr)
 		case n.kind == outputNode:
-			return g.multiplies(in, part{n, bodyRole}, in.Outputs[n.name].Expr)
+			return g.outputMultiplies(in, n.name)
+		case n.kind == moduleNode:
+			return slices.ContainsFunc(sortedKeys(in.Outputs), func(name string) bool { return g.outputMultiplies(in, name) })
 		case n.kind == variableNode && in.Parent != nil && in.Call.Inputs[n.name] != nil:
 			return g.multiplies(in.Parent, part{named(in, inputNode, n.name), bodyRole}, in.Call.Inputs[n.name].Expr)
 		}
@@ -44,58 +51,111 @@ func (g *Graph) readsMultiplied(m *config.Module, read refs) bool {
 	})
 }
 
-// multiplies says the same of a phrase. During the run, what it reads counts only if that is in fact huge.
-func (c *census) multiplies(p *phrase) bool {
-	s := p.site
-	return callsMultiplier(p.expr) || c.ev.graph.readsMultiplied(s.module, p.refs) &&
-		(s.instance == nil || slices.ContainsFunc(p.refs, func(r *ref) bool { return c.readsHuge(s, r) }))
+func (g *Graph) outputMultiplies(m *config.Module, name string) bool {
+	s := outputSite(m, nil, name)
+	return g.multiplies(m, s.of, s.expr)
 }
 
-func (c *census) readsHuge(s *site, r *ref) bool {
-	switch r.kind {
-	case refLocal:
-		return c.size(s.local(r.name)).huge
-	case refVariable:
-		return c.size(c.argument(s.module, s.instance, r.name)).huge
-	case refModule:
-		return slices.ContainsFunc(r.picks, func(p pick) bool { return c.size(c.output(s, r.name, p.output)).huge })
+// readsMultiplied says the same of one reference. During the run, what that names counts only if it is in fact huge.
+func (c *census) readsMultiplied(s *site, r *ref) bool {
+	switch {
+	case !c.ev.graph.readsMultiplied(s.module, refs{r}):
+		return false
+	case s.instance == nil:
+		return true
+	case r.kind == refLocal:
+		return c.isHuge(s.local(r.name))
+	case r.kind == refVariable:
+		return c.isHuge(c.argument(s.module, s.instance, r.name))
+	}
+	return c.readsHugeOutput(s, r)
+}
+
+// readsHugeOutput looks at no instance that the run would not read: that would plan more than its targets.
+func (c *census) readsHugeOutput(s *site, r *ref) bool {
+	c.release()
+	call := s.instance.call(r.name)
+	positions, _, picked := s.instance.picked(r, s.self, call.expansion)
+	names := sortedKeys(call.config.Outputs)
+	if !r.whole {
+		names = names[:0]
+		for _, p := range r.picks {
+			names = append(names, p.output)
+		}
+	}
+	for i, name := range names {
+		isHuge := func(m *module) bool { return c.isHuge(outputSite(m.config, m, name)) }
+		if picked && isHuge(call.instances[positions[i]]) ||
+			!picked && call.huge.get(name, func() bool { return slices.ContainsFunc(call.instances, isHuge) }) {
+			return true
+		}
 	}
 	return false
 }
 
-// size is what all the censuses of a run know of a site. Its values may be NilVal.
-type size struct {
-	measure, length cty.Value
-	// huge says that it is not to be read from the run: it is too long, or is a measure.
-	huge bool
+// isHuge reports whether a site is not to be read from the run.
+func (c *census) isHuge(s *site) bool {
+	return c.ev.graph.multiplies(s.module, s.of, s.expr) && c.size(s, s.expr).weight > MaxBlockInstances/s.owner.peers
 }
 
-// size draws a site of the run, which may be nil, once for all that read it.
-func (c *census) size(s *site) size {
-	ev := c.ev
-	if s == nil || !ev.graph.multiplies(s.module, s.of, s.expr) {
-		return size{}
-	}
+// size is what all the censuses of a run know of an expression that has one value. Its values may be NilVal.
+type size struct {
+	measure, length cty.Value
+	// weight counts its elements, and those of its parts that multiply, up to just past the limit.
+	weight int64
+}
+
+// size draws an expression of the run once for all that read it.
+func (c *census) size(s *site, expr hcl.Expression) size {
 	c.release()
-	return ev.sizes.get(s.key(), func() size {
-		own := newCensus(ev, ev.steps)
+	return c.ev.sizes.get(phraseKey{s.key(), identity(expr)}, func() size {
+		own := newCensus(c.ev, c.ev.steps)
 		defer own.release()
-		t := own.term(s)
+		own.home = s.key()
+		t := own.termIn(s, nil, expr)
 		if !t.multiplies {
 			return size{}
 		}
 		if measure := own.measure(t); measure != cty.NilVal {
-			return size{measure: measure, huge: true}
+			return size{measure: measure, weight: heaviest}
 		}
-		length := own.length(t)
-		return size{length: length, huge: length != cty.NilVal && least(length).GreaterThan(cty.NumberIntVal(MaxBlockInstances/s.owner.peers)).True()}
+		return size{length: own.length(t), weight: own.weigh(t)}
 	})
 }
 
-// sized returns the size of t, if t is a whole site of the run and its reader is another.
-func (c *census) sized(t, reader *term) (size, bool) {
-	if t.phrase == nil || t.site.instance == nil || t.site.key() == reader.site.key() {
+// sized returns the size of t, if other censuses may meet t too.
+func (c *census) sized(t *term) (size, bool) {
+	if t.phrase == nil || t.only == nil || !t.multiplies || t.site.instance == nil || t.site.key() == c.home {
 		return size{}, false
 	}
-	return c.size(t.site), true
+	return c.size(t.site, t.expr), true
+}
+
+const heaviest = MaxBlockInstances + 1
+
+func (c *census) weigh(t *term) (weight int64) {
+	switch known, shared := c.sized(t); {
+	case shared:
+		return known.weight
+	case !t.multiplies:
+		return 0
+	case c.measure(t) != cty.NilVal:
+		return heaviest
+	case c.origin(t) != nil:
+		return c.weigh(t.origin)
+	case t.cast != nil:
+		return c.weigh(t.cast.from)
+	case t.members != nil:
+		return heaviest
+	}
+	if length := c.length(t); length != cty.NilVal {
+		weight, _ = least(length).AsBigFloat().Int64()
+	}
+	if weight > 0 && weight <= short {
+		c.elements(t, func(item element) bool {
+			weight += c.weigh(item.value)
+			return weight < heaviest
+		})
+	}
+	return min(weight, heaviest)
 }

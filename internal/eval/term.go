@@ -20,11 +20,19 @@ type term struct {
 	*phrase // nil for a value that is given or derived
 	loops   *binding
 	derive  func() cty.Value
+	// multiplies says that it may be huge, or hold or follow from something that is.
+	multiplies bool
 
-	value, measure, length cty.Value
-	measured, drawn        bool
-	// elements are all of them, or nil.
+	// At most one of these says how to draw it, other than by its expression.
+	origin  *term
+	cast    *cast
+	members *members
+
+	value, measure, length    cty.Value
+	followed, measured, drawn bool
+	// elements are all of them, or nil. So are parts.
 	elements []element
+	parts    map[string]*term
 }
 
 // phrase is an expression at a site, whichever elements the loops around it have reached.
@@ -32,10 +40,13 @@ type phrase struct {
 	expr hcl.Expression
 	site *site
 	refs refs
+	// paths are what it reads of each of refs.
+	paths [][]hcl.Traversal
 	// symbols are what it reads of the loops around it. With none, it has only one term.
-	symbols    []hcl.Traversal
-	only       *term
-	multiplies bool
+	symbols []hcl.Traversal
+	only    *term
+	// large says that it multiplies whatever its symbols are, and seesMarks that its value may depend on their marks.
+	large, seesMarks bool
 
 	// ctx is nil if it reads something that the census does not know.
 	ctx   *hcl.EvalContext
@@ -95,28 +106,35 @@ func (c *census) termIn(s *site, loops *binding, expr hcl.Expression) *term {
 	if p.only != nil {
 		return p.only
 	}
-	return &term{phrase: p, loops: loops}
+	multiplies := func(s hcl.Traversal) bool { return loops.lookup(s.RootName()).multiplies }
+	return &term{phrase: p, loops: loops, multiplies: p.large || slices.ContainsFunc(p.symbols, multiplies)}
 }
 
 func (c *census) newPhrase(s *site, loops *binding, expr hcl.Expression) *phrase {
-	p := &phrase{expr: expr, site: s}
-	free := map[[2]string]bool{}
+	p := &phrase{expr: expr, site: s, large: callsMultiplier(expr), seesMarks: calls(expr, seesMarks)}
+	free := map[[2]string][]hcl.Traversal{}
 	for _, t := range funcs.References(expr) {
 		if root := t.RootName(); loops.lookup(root) == nil {
-			free[[2]string{root, nameAt(t, 1)}] = true
+			name := [2]string{root, nameAt(t, 1)}
+			free[name] = append(free[name], t[min(2, len(t)):])
 		} else {
 			p.symbols = append(p.symbols, t)
 		}
 	}
 	for _, r := range c.ev.graph.refs[s.of] {
-		if path := r.path(); free[[2]string(path)] {
-			p.refs = append(p.refs, r)
+		if paths := free[[2]string(r.path())]; paths != nil {
+			p.refs, p.paths = append(p.refs, r), append(p.paths, paths)
+			p.large = p.large || c.readsMultiplied(s, r)
 		}
 	}
-	if p.multiplies = c.multiplies(p); len(p.symbols) == 0 {
-		p.only = &term{phrase: p}
+	if len(p.symbols) == 0 {
+		p.only = &term{phrase: p, multiplies: p.large}
 	}
 	return p
+}
+
+func seesMarks(call *hclsyntax.FunctionCallExpr) bool {
+	return slices.Contains([]string{"issensitive", "ephemeralasnull", "templatefile", "templatestring"}, functionName(call))
 }
 
 func nameAt(t hcl.Traversal, position int) string {
@@ -135,6 +153,8 @@ func (c *census) value(t *term) cty.Value {
 		t.value = t.derive()
 	case c.measure(t) != cty.NilVal:
 		t.value = t.measure
+	case t.site.instance != nil && t.site.of.node.kind == localNode && identity(t.expr) == identity(t.site.expr):
+		t.value = orUnknown(c.read(t.site, &ref{subject: subject{kind: refLocal, name: t.site.of.node.name}})) // built once, for the run too
 	default:
 		t.value = c.evaluate(t)
 	}
@@ -143,24 +163,48 @@ func (c *census) value(t *term) cty.Value {
 
 func (c *census) evaluate(t *term) cty.Value {
 	if !t.ready {
-		t.ctx, t.ready, t.results = c.context(t.site, t.refs), true, map[scalars]cty.Value{}
+		t.ctx, t.ready, t.results = c.context(t.phrase), true, map[scalars]cty.Value{}
 	}
-	if t.ctx == nil || slices.ContainsFunc(t.symbols, func(s hcl.Traversal) bool { return !c.value(t.loops.lookup(s.RootName())).IsKnown() }) {
+	if t.ctx == nil || !c.bind(t) || t.seesMarks && c.ev.unmarked.Load() {
 		return cty.DynamicVal
 	}
 	key, scalar := t.scalars()
 	if v, seen := t.results[key]; scalar && seen {
 		return v
 	}
-	for _, s := range t.symbols {
-		t.ctx.Variables[s.RootName()] = t.loops.lookup(s.RootName()).value
-	}
 	c.spent += evaluationSteps
-	v := valueOrUnknown(t.expr, t.ctx)
+	v, diags := c.ev.compute(t.expr, t.ctx.NewChild(), t.large) // a splat keeps its state by context
+	if diags.HasErrors() {
+		v = cty.DynamicVal
+	}
 	if scalar {
 		t.results[key] = v
 	}
 	return v
+}
+
+// bind puts t's symbols in its context, and reports whether they are known.
+func (c *census) bind(t *term) bool {
+	for _, s := range t.symbols {
+		name, v := s.RootName(), cty.NilVal
+		symbol := t.loops.lookup(name)
+		if symbol.multiplies && symbol.value == cty.NilVal {
+			var paths []hcl.Traversal
+			for _, other := range t.symbols {
+				if other.RootName() == name {
+					paths = append(paths, other[1:])
+				}
+			}
+			v = c.needed(symbol, paths)
+		}
+		if v == cty.NilVal {
+			v = c.value(symbol)
+		}
+		if t.ctx.Variables[name] = v; !v.IsKnown() {
+			return false
+		}
+	}
+	return true
 }
 
 func (t *term) scalars() (key scalars, ok bool) {
@@ -168,7 +212,7 @@ func (t *term) scalars() (key scalars, ok bool) {
 		return key, false
 	}
 	for i, s := range t.symbols {
-		v, diags := s[1:].TraverseRel(t.loops.lookup(s.RootName()).value)
+		v, diags := s[1:].TraverseRel(t.ctx.Variables[s.RootName()])
 		if diags.HasErrors() || !v.Type().IsPrimitiveType() || !isPlain(v) {
 			return key, false
 		}
@@ -177,26 +221,39 @@ func (t *term) scalars() (key scalars, ok bool) {
 	return key, true
 }
 
-func (c *census) context(s *site, read refs) *hcl.EvalContext {
-	if s.instance != nil {
-		c.release()
-		ctx, t := s.instance.scope(read, s.self)
-		if t.Failed {
+func (c *census) context(p *phrase) *hcl.EvalContext {
+	var tree names
+	for i, r := range p.refs {
+		v := cty.NilVal
+		if p.large {
+			v = c.needed(c.referent(p.site, r), p.paths[i])
+		}
+		if v == cty.NilVal {
+			v = c.read(p.site, r)
+		} else if !v.IsKnown() {
 			return nil
 		}
-		return ctx
-	}
-	var tree names
-	for _, r := range read {
-		v := c.constant(s, r)
-		if !v.IsKnown() {
+		if v == cty.NilVal {
 			return nil
 		}
 		tree.set(v, r.path()...)
 	}
-	ctx := c.ev.functions(s.module).NewChild()
+	ctx := c.ev.functions(p.site.module).NewChild()
 	ctx.Variables = tree.attributes()
 	return ctx
+}
+
+// read returns what r is worth in s, or NilVal.
+func (c *census) read(s *site, r *ref) cty.Value {
+	if s.instance != nil {
+		c.release()
+		if got := s.instance.read(r, s.self); !got.Failed {
+			return got.value
+		}
+	} else if v := c.constant(s, r); v.IsKnown() {
+		return v
+	}
+	return cty.NilVal
 }
 
 // constant returns what r is worth in every instance of its module, or an unknown.
@@ -209,20 +266,15 @@ func (c *census) constant(s *site, r *ref) cty.Value {
 	case refPath, refTerraform:
 		return c.ev.setting(s.module, r)
 	case refModule:
-		if r.whole {
+		call := c.call(s, r)
+		if r.whole || call == nil {
 			break
 		}
 		outputs := map[string]cty.Value{}
 		for _, p := range r.picks {
-			output := c.output(s, r.name, p.output)
-			if output == nil {
+			if outputs[p.output] = c.value(call.members.at(p.output)); !outputs[p.output].IsKnown() {
 				return cty.DynamicVal
 			}
-			v := c.value(c.term(output))
-			if !v.IsKnown() {
-				return cty.DynamicVal
-			}
-			outputs[p.output] = v
 		}
 		return cty.ObjectVal(outputs)
 	}
@@ -249,6 +301,8 @@ func (c *census) unchecked(m *config.Module, v *config.Variable) cty.Value {
 	switch {
 	case m.Parent == nil:
 		return orUnknown(c.ev.opts.Variables[v.Name])
+	case c.ev.opts.Phase == Validating:
+		return cty.DynamicVal
 	case s == nil:
 		return orUnknown(v.Default)
 	}
@@ -260,36 +314,13 @@ func (c *census) unchecked(m *config.Module, v *config.Variable) cty.Value {
 	return value
 }
 
-// origin returns the term that t only names, or nil. If that is a module's argument, as is the variable that takes it.
-func (c *census) origin(t *term) (_ *term, as *config.Variable) {
-	if t.phrase == nil {
-		return nil, nil
+// unmark drops marks that the run would move to a whole collection.
+func (c *census) unmark(v cty.Value) cty.Value {
+	if v.IsMarked() {
+		c.ev.unmarked.Store(true)
+		v, _ = v.Unmark()
 	}
-	switch e := t.expr.(type) {
-	case *hclsyntax.ParenthesesExpr:
-		return c.inner(t, e.Expression), nil
-	case *hclsyntax.TemplateWrapExpr:
-		return c.inner(t, e.Wrapped), nil
-	case *hclsyntax.ScopeTraversalExpr:
-		if len(e.Traversal) == 1 {
-			return t.loops.lookup(e.Traversal.RootName()), nil
-		}
-		if s, as := c.named(t.phrase, e.Traversal); s != nil {
-			return c.term(s), as
-		}
-	}
-	return nil, nil
-}
-
-// definition follows t to the term that it is the same as, and returns that term's expression too, if it has one.
-func (c *census) definition(t *term) (*term, hcl.Expression) {
-	if origin, as := c.origin(t); origin != nil && (as == nil || as.Type == cty.DynamicPseudoType) {
-		return c.definition(origin)
-	}
-	if t.phrase == nil {
-		return t, nil
-	}
-	return t, t.expr
+	return v
 }
 
 func isPlain(v cty.Value) bool { return !v.IsMarked() && v.IsKnown() && !v.IsNull() }

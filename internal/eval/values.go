@@ -27,8 +27,9 @@ func (m *module) given(v *config.Variable) result {
 	}
 	r := result{value: v.Default}
 	if attr := m.config.Call.Inputs[v.Name]; attr != nil {
-		ctx, t := m.parent.scope(m.ev.graph.refs[part{named(m.config, inputNode, v.Name), bodyRole}], m.self)
-		r = m.ev.value(attr.Expr, ctx, t)
+		of := part{named(m.config, inputNode, v.Name), bodyRole}
+		ctx, t := m.parent.scope(m.ev.graph.refs[of], m.self)
+		r = m.parent.build(of, attr.Expr, ctx, t)
 		if r.Failed {
 			return r
 		}
@@ -73,8 +74,9 @@ func (m *module) validate(name string) result {
 
 func (m *module) local(name string) result {
 	return m.values.get(valueKey{localNode, name}, func() result {
-		ctx, t := m.scope(m.ev.graph.refs[part{named(m.config, localNode, name), bodyRole}], repetition{})
-		return m.ev.value(m.config.Locals[name].Expr, ctx, t)
+		of := part{named(m.config, localNode, name), bodyRole}
+		ctx, t := m.scope(m.ev.graph.refs[of], repetition{})
+		return m.build(of, m.config.Locals[name].Expr, ctx, t)
 	})
 }
 
@@ -87,7 +89,7 @@ func (m *module) output(name string) result {
 		if t.Failed || m.judge(m.checkOf("output_value", "output."+name), o.Preconditions, ctx, "Module output value precondition failed") == Fail {
 			return failed(t)
 		}
-		r := m.ev.value(o.Expr, ctx, t)
+		r := m.build(part{n, bodyRole}, o.Expr, ctx, t)
 		if r.Failed {
 			return r
 		}

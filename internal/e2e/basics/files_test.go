@@ -130,6 +130,26 @@ resource "terraform_data" "a" { for_each = length(local.all) > 0 ? { for i, p in
 	}
 }
 
+func TestABlockThatGetsNoInstancesPassesNoLimit(t *testing.T) {
+	t.Parallel()
+	const huge = `resource "terraform_data" "huge" { count = 10000000 }`
+	p := e2e.New(t, map[string]string{"m/main.tf": huge, "main.tf": huge + `
+resource "terraform_data" "a" {}
+module "m" {
+  source = "./m"
+  count  = 0
+}`})
+	p.Corbel("plan", "-target=terraform_data.a", "-target=module.m").OK().Contains("1 to add")
+	p.Corbel("plan").Exit(1).Contains("limit")
+}
+
+func TestTryHidesNoLimit(t *testing.T) {
+	t.Parallel()
+	e2e.New(t, map[string]string{
+		"main.tf": `resource "terraform_data" "a" { input = try(setproduct(range(1001), range(1000))[0], null) }`,
+	}).Corbel("plan").Exit(1).Contains("limit", "setproduct")
+}
+
 func TestAnApplyThatMeetsALimitStoresItsOtherOutputs(t *testing.T) {
 	t.Parallel()
 	p := e2e.New(t, map[string]string{"main.tf": `
