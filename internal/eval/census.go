@@ -24,6 +24,8 @@ type census struct {
 	phrases   map[phraseKey]*phrase
 	variables map[node]cty.Value
 	probes    map[hclsyntax.Expression]hclsyntax.Expression
+	// each is the element that a module's for_each has reached, where one instance is counted alone.
+	each map[*config.Module]element
 	// home is the site that it was made for, during the run.
 	home placeKey
 	// few is the most instances that a resource block may have and go uncounted.
@@ -34,7 +36,8 @@ func newCensus(ev *Evaluator, from *stepPool) *census {
 	return &census{
 		budget: budget{pool: from, allowed: freeSteps}, ev: ev,
 		phrases: map[phraseKey]*phrase{}, variables: map[node]cty.Value{},
-		probes: map[hclsyntax.Expression]hclsyntax.Expression{}, few: MaxBlockInstances / 20,
+		probes: map[hclsyntax.Expression]hclsyntax.Expression{}, each: map[*config.Module]element{},
+		few: MaxBlockInstances / 20,
 	}
 }
 
@@ -72,11 +75,42 @@ func (c *census) instances(m *config.Module, times int64, targets []addr.Target)
 		if c.ev.opts.Phase == Validating { // which gives every module one instance
 			c.copies(m, named(child, callNode, ""), child.Call.Repetition, 0)
 			c.instances(child, 1, inner)
-		} else if n := c.copies(m, named(child, callNode, ""), child.Call.Repetition, 0); n > 0 {
+			continue
+		}
+		// Within an instance that is counted alone, counting both ways would double the work at each level.
+		n := c.copies(m, named(child, callNode, ""), child.Call.Repetition, 0)
+		if n > 0 && !(c.heavyInstance(child, inner) && len(c.each) > 0) {
 			total += n * (1 + c.instances(child, min(times*n, MaxInstances), inner))
 		}
 	}
 	return min(total, MaxInstances+1)
+}
+
+// heavyInstance counts alone the first instance of m whose each.value may be huge, since the run would build
+// that before it expands m. It reports whether there is one.
+func (c *census) heavyInstance(m *config.Module, targets []addr.Target) (found bool) {
+	if m.Call.ForEach == nil {
+		return false
+	}
+	forEach := c.term(&site{module: m.Parent, of: part{named(m, callNode, ""), repetitionRole}, expr: m.Call.ForEach})
+	if !forEach.multiplies {
+		return false
+	}
+	var heavy element
+	drawn := 0
+	c.elements(forEach, func(item element) bool {
+		drawn++
+		heavy, found = item, c.weigh(item.value) == heaviest
+		return !found && drawn < short
+	})
+	if found {
+		phrases, variables := c.phrases, c.variables
+		c.each[m], c.phrases, c.variables = heavy, map[phraseKey]*phrase{}, map[node]cty.Value{}
+		c.ev.checkTotal(c.instances(m, 1, targets))
+		c.phrases, c.variables = phrases, variables
+		delete(c.each, m)
+	}
+	return found
 }
 
 // withDependsOn adds the resources of m that are planned whole before those among targets are expanded.
@@ -126,7 +160,9 @@ func (c *census) copies(m *config.Module, n node, rep config.Repetition, few int
 		v := c.value(t)
 		found, settled = c.count(rep, v), v.IsKnown()
 	}
-	c.ev.counted[n] = settled || hadSteps && !c.spend(0)
+	if len(c.each) == 0 {
+		c.ev.counted[n] = settled || hadSteps && !c.spend(0)
+	}
 	return found
 }
 

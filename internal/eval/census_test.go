@@ -55,6 +55,7 @@ output "typed" {
 		{"an attribute", resource(`for_each = { for i, p in local.config.lists.all : "${local.config.prefix}${i}" => p }`)},
 		{"an input", call("in = local.all")},
 		{"an output", resource(`count = length(module.m.all)`) + call("n = local.n")},
+		{"an instance's value", call("for_each = { a = { all = [] }, b = { all = local.all } }\nin = each.value.all")},
 		{"an index", over(`local.all`)},
 		{"a filter", resource(`for_each = { for i, p in local.all : i => p if endswith(p[2], "0") }`)},
 		{"a condition", resource(`for_each = true && length(local.all) != 0 ? ` + keyed + ` : {}`)},
@@ -63,6 +64,8 @@ output "typed" {
 		{"a merge's values", resource(`count = length([for v in merge({ for i, p in local.all : i => i }, { 0 = 1 }) : v if v > 0])`)},
 		{"a lookup", over(`lookup({ for name in ["a", "b"] : name => local.all }, "b", [])`)},
 		{"a reference that is tried", over(`try(local.n.none, local.config.lists.all, [])`)},
+		{"a length that is tried", resource(`count = try(length(local.all), 0)`)},
+		{"a set that is tried", resource(`for_each = try(toset(local.firsts), [])`)},
 		{"a fallback", over(`coalesce(null, coalescelist([], flatten([for p in local.all : p[0]])), ["a"])`)},
 		{"functions of lists", over(`reverse(chunklist(compact(slice(concat(local.all[*][0], tolist(["a"])), 1, 1e6)), 1))`)},
 		{"a difference", resource(`for_each = setsubtract([for p in local.all : "${p[0]}${p[1]}${p[2]}"], ["n0n0n0"])`)},
@@ -73,7 +76,7 @@ output "typed" {
 	}
 	for i, c := range cases {
 		for from, n := range map[string]string{"constants": "local.names", "a resource": "t.seed.v"} {
-			if i > 4 && from == "constants" {
+			if i > 5 && from == "constants" || i == 5 && from != "constants" { // each.value is followed only before the run
 				continue
 			}
 			t.Run(c.name+" of "+from, func(t *testing.T) {
@@ -84,6 +87,7 @@ locals {
   names  = [for i in range(101) : "n${i}"]
   n      = `+n+`
   all    = setproduct(local.n, local.n, local.n)
+  firsts = [for p in local.all : "${p[0]}${p[1]}${p[2]}"]
   config = { prefix = "p", lists = { all = setproduct(local.n, local.n, local.n) } }
 }`+child)
 				wantOne(t, w.diags, "main.tf:", "argument is over the limit of 100000")
@@ -211,6 +215,23 @@ func TestAModuleWithNoInstancesPassesNoLimit(t *testing.T) {
 	}
 }
 
+func TestAnInstanceThatIsCountedAloneSpeaksForNoOther(t *testing.T) {
+	found, actual, failed := counts(t, `
+module "m" {
+  source   = "./m"
+  for_each = { a = length(flatten([range(9)])), b = 1, c = 2 }
+  n        = each.value
+  name     = each.key
+}
+---
+variable "n" {}
+variable "name" {}
+resource "t" "a" { count = var.name == "b" ? var.n : var.n == 1 ? 1e6 : var.n }`)
+	if found != 3 || actual != 15 || failed {
+		t.Errorf("found %d of %d; failed: %v", found, actual, failed)
+	}
+}
+
 func TestTheCensusCountsWhatTargetsReach(t *testing.T) {
 	w := planned(t, `
 resource "t" "a" { count = 1 }
@@ -284,6 +305,7 @@ func TestTheCensusTakesNoFallbackThatTheRunWouldNot(t *testing.T) {
 		`var.text == 1 ? 1e6 : 1`, `issensitive(var.secret) ? 1 : 1e6`,
 		`length(try(flatten([for p in setproduct(range(2), range(2)) : [1, 1, 1][p[0] * 2 + p[1]]]), [])) * 1e6 + 1`,
 		`issensitive({ n = length(sensitive(flatten([1]))) }.n) ? 1 : 1e6`, `[for n in [length(sensitive(flatten([1])))] : issensitive(n) ? 1 : 1e6][0]`,
+		`length([for v in setunion(setsubtract([], flatten([["a"]])), [1]) : v if v == 1]) * 1e6`,
 		`(true ? 1 : t.a.id) == "1" ? 1 : 1e6`, `try(length(true ? 12 : t.a.id), 1e6)`,
 	} {
 		w := planned(t, "module \"m\" {\nsource = \"./m\"\ntext = 1\nsecret = 1\n}\n---\nvariable \"text\" { type = string }\n"+

@@ -257,8 +257,14 @@ func numbered(yield receiver) receiver {
 }
 
 func (c *census) elementsOf(v cty.Value, yield receiver) bool {
-	if v = c.unmark(v); !isPlain(v) || !v.CanIterateElements() || v.Type().IsSetType() && !v.IsWhollyKnown() {
+	if v = c.unmark(v); !isPlain(v) || !v.CanIterateElements() {
 		return false
+	}
+	if v.Type().IsSetType() { // which is sorted anew each time that it is read
+		members := v.AsValueSlice()
+		return cty.TupleVal(members).IsWhollyKnown() && !slices.ContainsFunc(members, func(member cty.Value) bool {
+			return !c.step() || !yield(element{key: given(member), value: given(member)})
+		})
 	}
 	for key, value := range v.Elements() {
 		if !c.step() || !yield(element{key: given(key), value: given(value)}) {

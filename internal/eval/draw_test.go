@@ -26,6 +26,8 @@ var collections = map[byte][]string{
 		`merge({ x = L }, { x = L }, { y = 1 }).x`, `{ for w in L : w => L }[S]`, `flatten([{ x = L }, { x = L }][*].x)`, `nonsensitive(sensitive(L))`,
 		`flatten([for g in [{ l = L, n = S }] : [for v in g.l : "${g.n}${v == 1}"]])`, `[for g in [{ l = L }] : try(g.l[1], g.no, "z")]`,
 		`flatten([for g in [{ l = L }] : try(g.no, g.l, [])])`, `try(L[2], L)`, `[for g in [sensitive([L])] : issensitive(g[0])]`,
+		`flatten([for g in [{ l = L }] : try(toset(g.l), ["z"])])`, `flatten([for l in [concat(L, [[S]])] : try(tolist(l), ["z"])])`,
+		`flatten([for m in [M] : try(tolist(m), ["z"])])`, `[for l in [(N > 1 ? L : null), N, M] : try(length(l), 7)]`,
 		`compact(concat(L, ["", null]))`, `reverse(L)`, `slice(L, 1, N)`, `[for c in chunklist(L, 2) : join("", c)]`, `setsubtract(L, L)`,
 		`concat(tolist(L), tolist(L))`, `coalesce(null, L, L)`, `(N > 1 ? L : null)`, `(N > 1 ? L : slice(tolist(L), 0, 0))`, `tolist(flatten([[2, 1]]))`,
 	},
@@ -87,6 +89,9 @@ func shapes() (all []shape) {
 		input('L', "{ l = @, d = null }", "type = object({ l = "+ty+`, d = optional(any, "d") })`, `for_each = { for k, v in var.in.l : "${var.in.d}${k}${v == 1}" => 1... }`)
 		input('L', `{ x = @, y = ["1"] }`, "type = map("+ty+")", loop(`var.in["x"]`))
 	}
+	for _, each := range []string{"{ a = { l = @ } }", `tomap({ a = { l = @ }, b = { l = ["1"] } })`, `true ? { a = { l = @ } } : { b = { l = ["1"] } }`} {
+		input('L', "each.value.l\nfor_each = "+each, "", loop("var.in"))
+	}
 	input('M', "@", "type = map(string)", loop("var.in"))
 	input('O', "@", `type = list(object({ a = string, b = optional(string, "d") }))`, `for_each = { for k, o in var.in : "${k}${o.a == 1}${o.b}" => o }`)
 	input('N', "@", "type = number", "count = var.in")
@@ -145,6 +150,15 @@ func TestTheCensusDrawsWhatTheRunBuilds(t *testing.T) {
 func drawKeys(b *block, instance *module) (_ []addr.Key, ended bool) {
 	m := b.module
 	c := newCensus(m.ev, newStepPool())
+	if call := m.config.Call; instance == nil && call != nil && call.ForEach != nil {
+		forEach := c.term(&site{module: m.config.Parent, of: part{named(m.config, callNode, ""), repetitionRole}, expr: call.ForEach})
+		c.elements(forEach, func(item element) bool {
+			if c.value(item.key).RawEquals(m.self.key.Value()) {
+				c.each[m.config] = item
+			}
+			return true
+		})
+	}
 	argument, expr := repeatedBy(b.config.Repetition)
 	t := c.term(&site{module: m.config, instance: instance, owner: instance, of: part{resourceOf(m.config, b.config.Addr), repetitionRole}, expr: expr})
 	keys := map[addr.Key]bool{}

@@ -58,7 +58,9 @@ func (c *census) drawer(t *term, e *hclsyntax.FunctionCallExpr) drawing {
 	case "tolist":
 		return c.converted(arguments, list, nil)
 	case "toset", "setunion":
-		return c.converted(arguments, cty.Set(cty.DynamicPseudoType), nil)
+		if len(e.Args) == 1 || c.agree(t, e.Args) { // even an empty set has a type to convert the others to
+			return c.converted(arguments, cty.Set(cty.DynamicPseudoType), nil)
+		}
 	case "distinct":
 		return func(yield receiver) bool {
 			return c.converted(arguments, list, nil)(c.unique(numbered(yield)))

@@ -86,11 +86,11 @@ func (c *census) chosen(t *term, function string, args []hclsyntax.Expression) *
 	return nil
 }
 
-// tried returns the first argument that succeeds. One that multiplies must be a reference: anything else may fail on its last element.
+// tried returns the first argument that succeeds.
 func (c *census) tried(t *term, args []hclsyntax.Expression) *term {
 	for _, expr := range args {
 		arg := c.inner(t, expr)
-		if _, isReference := expr.(*hclsyntax.ScopeTraversalExpr); isReference && c.origin(arg) != nil {
+		if c.cannotFail(arg) {
 			return arg
 		} else if arg.multiplies {
 			break
@@ -102,6 +102,27 @@ func (c *census) tried(t *term, args []hclsyntax.Expression) *term {
 		}
 	}
 	return nil
+}
+
+// cannotFail reports, without building t, that it fails only with the whole run. A loop may fail on its last element.
+func (c *census) cannotFail(t *term) bool {
+	switch e := t.expr.(type) {
+	case *hclsyntax.ScopeTraversalExpr:
+		return c.origin(t) != nil
+	case *hclsyntax.FunctionCallExpr:
+		if !t.multiplies || len(e.Args) != 1 || e.ExpandFinal || !c.cannotFail(c.inner(t, e.Args[0])) {
+			return false
+		}
+		switch arg := c.inner(t, e.Args[0]); functionName(e) {
+		case "length":
+			return c.length(arg) != cty.NilVal
+		case "toset", "tolist":
+			is, known := c.isSequence(arg)
+			drawn := 0
+			return is && known && (c.uniform(c.drawingOf(arg), func(element) bool { drawn++; return drawn < heaviest }) || drawn == heaviest)
+		}
+	}
+	return false
 }
 
 // probe returns can(expr), the same one each time.

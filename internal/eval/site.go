@@ -50,6 +50,18 @@ func (c *census) referent(s *site, r *ref) *term {
 	if s.instance != nil && !multiplies { // the run builds that once, for all
 		return nil
 	}
+	if r.kind != refModule {
+		return c.definedAs(s, r)
+	}
+	t := c.call(s, r)
+	if t != nil {
+		t.multiplies = multiplies
+	}
+	return t
+}
+
+// definedAs returns the term of a local, an input or an attribute of each, or nil.
+func (c *census) definedAs(s *site, r *ref) *term {
 	switch r.kind {
 	case refLocal:
 		return c.term(s.local(r.name))
@@ -57,10 +69,9 @@ func (c *census) referent(s *site, r *ref) *term {
 		if v, argument := s.module.Variables[r.name], c.argument(s.module, s.instance, r.name); argument != nil {
 			return c.declared(c.term(argument), declaration{v.Type, v.Defaults, v.Sensitive, v.Ephemeral})
 		}
-	case refModule:
-		if t := c.call(s, r); t != nil {
-			t.multiplies = multiplies
-			return t
+	case refEach:
+		if item := c.each[s.of.node.module]; s.of.node.kind == inputNode {
+			return map[string]*term{"key": item.key, "value": item.value}[r.name]
 		}
 	}
 	return nil

@@ -59,6 +59,9 @@ func (g *Graph) outputMultiplies(m *config.Module, name string) bool {
 // readsMultiplied says the same of one reference. During the run, what that names counts only if it is in fact huge.
 func (c *census) readsMultiplied(s *site, r *ref) bool {
 	switch {
+	case len(c.each) > 0 && (r.kind == refEach || r.kind == refVariable || r.kind == refLocal): // the graph does not follow each.value
+		t := c.definedAs(s, r)
+		return t != nil && t.multiplies
 	case !c.ev.graph.readsMultiplied(s.module, refs{r}):
 		return false
 	case s.instance == nil:

@@ -261,8 +261,10 @@ func (c *census) constant(s *site, r *ref) cty.Value {
 	switch r.kind {
 	case refVariable:
 		return c.variable(s.module, s.module.Variables[r.name])
-	case refLocal:
-		return c.value(c.term(s.local(r.name)))
+	case refLocal, refEach:
+		if t := c.definedAs(s, r); t != nil {
+			return c.value(t)
+		}
 	case refPath, refTerraform:
 		return c.ev.setting(s.module, r)
 	case refModule:
