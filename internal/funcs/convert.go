@@ -49,8 +49,6 @@ func uniform(v cty.Value, want cty.Type) ([]cty.Value, bool) {
 	return elements, !elements[0].Type().HasDynamicTypes()
 }
 
-var errExponent = overLimit("a number's exponent may be at most 99,999")
-
 // CheckNumbers refuses a number that would take too long to write out. Text can hold one in a few bytes.
 func CheckNumbers(v cty.Value) error {
 	const mostBits = 332_200 // of 1e100000
@@ -58,7 +56,7 @@ func CheckNumbers(v cty.Value) error {
 	for _, part := range cty.DeepValues(v) {
 		if part.Type() == cty.Number && part.IsKnown() && !part.IsNull() {
 			if bits := part.AsBigFloat().MantExp(nil); bits > mostBits || bits < -mostBits {
-				return errExponent
+				return overLimit("a number's exponent may be at most 99,999")
 			}
 		}
 	}

@@ -65,7 +65,8 @@ func TestBeyondThePlanComparison(t *testing.T) {
 		`encode_tfvars({a = 1, bc = "x"}) == "a  = 1\nbc = \"x\"\n"`,
 		`decode_tfvars("a = [1]") == {a = [1]}`,
 		`length([[1, 2]]...) == 2`,
-		`can(tonumber("1e345678"))`,
+		`try(tonumber("1e345678"), "hash") == "hash" && !can(tonumber("1e345678"))`,
+		`try(jsondecode(replace(format("%5000s", ""), " ", "[")), 1) == 1`,
 		`try(range(2000), 1) == 1 && !can(range(2000))`,
 		`try(templatefile("deep", {}), 1) == 1`,
 	} {
@@ -80,7 +81,7 @@ func TestRunawayCallsNameALimit(t *testing.T) {
 		`templatefile("loop", {})`, `range(1e9)`, `range(sensitive(1e9))`, `setproduct(range(999), range(999), range(999))`,
 		`indent(1e12, "a\nb")`, `format("%9999999999s", "")`, `bcrypt("a", 31)`,
 		`replace(format("%99999s", ""), " ", format("%99999s", ""))`,
-		`jsondecode(replace(format("%5000s", ""), " ", "["))`,
+		`jsondecode("${replace(format("%5000s", ""), " ", "[")}${replace(format("%5000s", ""), " ", "]")}")`,
 		`yamldecode(replace(format("%5000s", ""), " ", "["))`,
 		`yamldecode(replace(format("%5000s", ""), " ", "{a: "))`,
 		`yamldecode(replace(format("%5000s", ""), " ", "- "))`,
@@ -88,7 +89,7 @@ func TestRunawayCallsNameALimit(t *testing.T) {
 		`decode_tfvars(replace(format("%5000s", ""), " ", "("))`,
 	} {
 		uses := []string{src}
-		if !strings.HasPrefix(src, "range") { // OpenTofu has no such limit, and would not fall back
+		if !strings.HasPrefix(src, "range") && !strings.HasPrefix(src, "tonumber") {
 			uses = append(uses, "try("+src+", 0)", "can(["+src+"])", "try([range(2000), try("+src+", 0)], 0)")
 		}
 		for _, use := range uses {

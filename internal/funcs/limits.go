@@ -1,6 +1,7 @@
 package funcs
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -32,18 +33,17 @@ func overLimit(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", errLimit, fmt.Sprintf(format, args...))
 }
 
-// sharedLimit is a limit that OpenTofu has too, and so the only kind that try and can may hide.
-// Past another, a fallback would stand in for a value that exists.
-type sharedLimit struct{ error }
+// catchable is a limit that try and can may hide. Past another, a fallback could stand in for a value that OpenTofu has.
+type catchable struct{ error }
 
-func (l sharedLimit) Unwrap() error { return l.error }
+func (l catchable) Unwrap() error { return l.error }
 
 // limitIn returns the error of a call that passed a limit, or nil. It prefers one that may not be hidden.
 func limitIn(diags hcl.Diagnostics) (err error) {
 	for _, diag := range diags {
 		if call, ok := hcl.DiagnosticExtra[hclsyntax.FunctionCallDiagExtra](diag); ok && errors.Is(call.FunctionCallError(), errLimit) {
 			err = call.FunctionCallError()
-			if isOwnLimit(err) {
+			if isFatal(err) {
 				break
 			}
 		}
@@ -51,9 +51,9 @@ func limitIn(diags hcl.Diagnostics) (err error) {
 	return err
 }
 
-func isOwnLimit(err error) bool {
-	_, shared := errors.AsType[sharedLimit](err)
-	return !shared && errors.Is(err, errLimit)
+func isFatal(err error) bool {
+	_, caught := errors.AsType[catchable](err)
+	return !caught && errors.Is(err, errLimit)
 }
 
 func checkSize(bytes float64) error {
@@ -143,7 +143,11 @@ func checkJSON(args []cty.Value) error {
 			depth--
 		case !quoted && (c == '[' || c == '{'):
 			if depth++; depth > maxNesting {
-				return overLimit("JSON may nest at most %d deep", maxNesting)
+				err := overLimit("JSON may nest at most %d deep", maxNesting)
+				if !json.Valid([]byte(src)) { // it has no value at any depth
+					return catchable{err}
+				}
+				return err
 			}
 		}
 	}
@@ -177,7 +181,7 @@ func checkYAML(args []cty.Value) error {
 func boundedRange(args []cty.Value) (cty.Value, error) {
 	v, err := stdlib.RangeFunc.Call(args)
 	if err != nil && strings.Contains(err.Error(), "more than 1024 values") {
-		err = sharedLimit{overLimit("range may make at most 1024 values; use a smaller span or a larger step")}
+		err = catchable{overLimit("range may make at most 1024 values; use a smaller span or a larger step")}
 	}
 	return v, err
 }

@@ -52,7 +52,7 @@ func (t templates) render(name, src string, vars cty.Value) (cty.Value, error) {
 	// Depth alone is no overrun: hcl evaluates the branch that a condition does
 	// not take, and drops its errors, so even a finite recursion gets here.
 	if t.depth > maxTemplateDepth {
-		return cty.NilVal, sharedLimit{overLimit("templates may nest %d deep; check for one that includes itself", maxTemplateDepth)}
+		return cty.NilVal, catchable{overLimit("templates may nest %d deep; check for one that includes itself", maxTemplateDepth)}
 	}
 	if t.run.calls > maxTemplateCalls {
 		t.run.overrun = overLimit("a template may include %d others; check for one that includes itself", maxTemplateCalls)

@@ -25,7 +25,7 @@ func try(args []cty.Value) (cty.Value, error) {
 	for _, arg := range args {
 		v, diags := customdecode.ExpressionClosureFromVal(arg).Value()
 		switch limit := limitIn(diags); {
-		case isOwnLimit(limit):
+		case isFatal(limit):
 			return cty.NilVal, limit
 		case diags.HasErrors():
 			failures = append(failures, diags...)
@@ -44,12 +44,9 @@ func try(args []cty.Value) (cty.Value, error) {
 }
 
 func can(args []cty.Value) (cty.Value, error) {
-	closure := customdecode.ExpressionClosureFromVal(args[0])
-	v, diags := closure.Value()
+	v, diags := customdecode.ExpressionClosureFromVal(args[0]).Value()
 	switch limit := limitIn(diags); {
-	case errors.Is(limit, errExponent) && len(diags) == 1 && diags[0].Expression == closure.Expression:
-		return cty.True, nil // a short hash, such as 1e345678, is a number
-	case isOwnLimit(limit):
+	case isFatal(limit):
 		return cty.NilVal, limit
 	case !diags.HasErrors() && !v.IsWhollyKnown():
 		return cty.UnknownVal(cty.Bool), nil
