@@ -14,7 +14,7 @@ import (
 // describe a million elements, and HCL cannot be stopped while it builds them. It may count
 // too few, and never more than the run would come to. Its findings only refuse a run; no value comes from them.
 //
-// One census precedes the run. It takes all instances of a module as one, and evaluates
+// One census precedes the run. It takes all instances of a module as one (but see heavyInstance), and evaluates
 // nothing that reads what differs among them or what a provider gives: an unknown of no type
 // can change even a known result, through a conditional or try. A block that it could not
 // count gets a census of its own just before it is expanded, which reads the cells of the run.
@@ -72,16 +72,12 @@ func (c *census) instances(m *config.Module, times int64, targets []addr.Target)
 		if !reached || total > MaxInstances {
 			continue
 		}
-		if c.ev.opts.Phase == Validating { // which gives every module one instance
-			c.copies(m, named(child, callNode, ""), child.Call.Repetition, 0)
-			c.instances(child, 1, inner)
+		n := c.copies(m, named(child, callNode, ""), child.Call.Repetition, 0)
+		// Within an instance that is counted alone, counting both ways would double the work at each level.
+		if n == 0 || c.heavyInstance(child, inner) && len(c.each) > 0 {
 			continue
 		}
-		// Within an instance that is counted alone, counting both ways would double the work at each level.
-		n := c.copies(m, named(child, callNode, ""), child.Call.Repetition, 0)
-		if n > 0 && !(c.heavyInstance(child, inner) && len(c.each) > 0) {
-			total += n * (1 + c.instances(child, min(times*n, MaxInstances), inner))
-		}
+		total += n * (1 + c.instances(child, min(times*n, MaxInstances), inner))
 	}
 	return min(total, MaxInstances+1)
 }
@@ -207,9 +203,6 @@ func (c *census) countKeys(forEach *term, few int64) (n int64, ended bool) {
 	_, expr := c.definition(forEach)
 	loop, isLoop := expr.(*hclsyntax.ForExpr)
 	allDiffer := isLoop && loop.KeyExpr != nil && !loop.Group
-	if c.ev.opts.Phase == Validating && forEach.site.module.Parent != nil { // which may have no instance
-		allDiffer = false
-	}
 
 	seen := map[string]bool{}
 	var waiting []*term
@@ -236,6 +229,8 @@ func (c *census) countKeys(forEach *term, few int64) (n int64, ended bool) {
 	}
 	return n, ended
 }
+
+func (c *census) precedesRun() bool { return c.home == placeKey{} }
 
 // step reports whether one more element may be drawn.
 func (c *census) step() bool { return c.spend(1) && !c.ev.overLimit() }

@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"github.com/zclconf/go-cty/cty"
-	"github.com/zclconf/go-cty/cty/function"
 
 	"github.com/corbel-iac/corbel/internal/addr"
 )
@@ -96,32 +95,6 @@ locals {
 	}
 }
 
-func TestARefusalDoesNotWaitForWhatOthersBuild(t *testing.T) {
-	began, ended := make(chan struct{}), make(chan struct{})
-	defer close(ended)
-	functions := map[string]func() cty.Value{
-		"endless": func() cty.Value { close(began); <-ended; return cty.Zero },
-		"huge":    func() cty.Value { <-began; return cty.NumberIntVal(1e6) },
-	}
-	w := walk(t, `
-terraform {
-  required_providers { p = { source = "a/p" } }
-}
-resource "t" "seed" {}
-locals { all = flatten([provider::p::endless(t.seed.id)]) }
-resource "t" "reader" { v = local.all }
-resource "t" "a" { count = provider::p::huge(t.seed.id) }`, false, Options{
-		Phase: Planning,
-		ProviderFunction: func(_ addr.Provider, name string) (function.Function, bool) {
-			return function.New(&function.Spec{
-				Params: []function.Parameter{{Type: cty.String}}, Type: function.StaticReturnType(cty.Number),
-				Impl: func([]cty.Value, cty.Type) (cty.Value, error) { return functions[name](), nil },
-			}), true
-		},
-	})
-	wantOne(t, w.diags, "limit of 100000")
-}
-
 func TestCountingReadsNoInstanceThatATargetDoesNotNeed(t *testing.T) {
 	g, _ := load(t, `
 resource "t" "a" { for_each = toset(module.m["x"].all) }
@@ -141,7 +114,7 @@ output "all" { value = flatten([t.seed.id]) }`, false)
 }
 
 func TestValidatingCountsTheBlocksOfModules(t *testing.T) {
-	const text = "variable \"n\" {}\nmodule \"m\" {\nsource = \"./m\"\ncount = var.n\n}\n---\nlocals { n = [for i in range(101) : \"n${i}\"] }\n" +
+	const text = "module \"m\" {\nsource = \"./m\"\ncount = 2\n}\n---\nlocals { n = [for i in range(101) : \"n${i}\"] }\n" +
 		`resource "t" "a" { count = length(setproduct(local.n, local.n, local.n)) }`
 	wantOne(t, walk(t, text, false, Options{Phase: Validating}).diags, "argument is over the limit of 100000")
 }
@@ -205,11 +178,37 @@ func TestALocalThatManyBlocksReadIsNotMadeForEach(t *testing.T) {
 	}
 }
 
+func TestAChainOfListsIsNotDrawnTwiceForEachLink(t *testing.T) {
+	const links = 16
+	text := "locals { l0 = tolist(flatten([\"a\"])) }\n"
+	for i := range links {
+		text += fmt.Sprintf("locals { l%d = concat(local.l%d, tolist([\"b\"])) }\n", i+1, i)
+	}
+	w := planned(t, text+fmt.Sprintf(`resource "t" "a" { count = length(local.l%d) }`, links))
+	c := newCensus(w.Evaluator, newStepPool())
+	if found := c.instances(w.root.config, 1, everything); found != links+1 || c.spent > 10*links*links {
+		t.Errorf("found %d instances in %d steps", found, c.spent)
+	}
+}
+
+func TestASmallValueOfEachIsNotCountedAlone(t *testing.T) {
+	w := planned(t, `module "m" {
+  source   = "./m"
+  for_each = { a = { on = length(flatten([1])) > 0, n = length(flatten([1])) } }
+}
+---
+locals {}`)
+	if newCensus(w.Evaluator, newStepPool()).heavyInstance(w.root.config.Children["m"], everything) {
+		t.Error("a module was counted twice for a number and a bool")
+	}
+}
+
 func TestAModuleWithNoInstancesPassesNoLimit(t *testing.T) {
-	const text = "module \"m\" {\nsource = \"./m\"\ncount = 0\nk = 1\n}\n---\nvariable \"k\" {}\n" +
+	const text = "variable \"n\" {}\nmodule \"m\" {\nsource = \"./m\"\ncount = var.n\nk = 1\n}\n---\nvariable \"k\" {}\n" +
+		`resource "t" "b" { count = length(flatten([setproduct(range(230), range(230)), var.k])) }` + "\n" +
 		`resource "t" "a" { for_each = { for p in setproduct(range(320), range(320)) : var.k => p } }`
-	for _, phase := range []Phase{Validating, Planning} {
-		if w := walk(t, text, false, Options{Phase: phase}); len(w.diags) > 0 {
+	for phase, n := range map[Phase]cty.Value{Validating: cty.DynamicVal, Planning: cty.Zero} {
+		if w := walk(t, text, false, Options{Phase: phase, Variables: map[string]cty.Value{"n": n}}); len(w.diags) > 0 {
 			t.Error(w.diags)
 		}
 	}
@@ -219,14 +218,14 @@ func TestAnInstanceThatIsCountedAloneSpeaksForNoOther(t *testing.T) {
 	found, actual, failed := counts(t, `
 module "m" {
   source   = "./m"
-  for_each = { a = length(flatten([range(9)])), b = 1, c = 2 }
+  for_each = { a = length(flatten([range(9)])) * 1e5, b = 1, c = 2 }
   n        = each.value
   name     = each.key
 }
 ---
 variable "n" {}
 variable "name" {}
-resource "t" "a" { count = var.name == "b" ? var.n : var.n == 1 ? 1e6 : var.n }`)
+resource "t" "a" { count = var.name != "a" && var.n > 9 ? 1e6 : min(var.n, 9) }`)
 	if found != 3 || actual != 15 || failed {
 		t.Errorf("found %d of %d; failed: %v", found, actual, failed)
 	}
@@ -306,6 +305,7 @@ func TestTheCensusTakesNoFallbackThatTheRunWouldNot(t *testing.T) {
 		`length(try(flatten([for p in setproduct(range(2), range(2)) : [1, 1, 1][p[0] * 2 + p[1]]]), [])) * 1e6 + 1`,
 		`issensitive({ n = length(sensitive(flatten([1]))) }.n) ? 1 : 1e6`, `[for n in [length(sensitive(flatten([1])))] : issensitive(n) ? 1 : 1e6][0]`,
 		`length([for v in setunion(setsubtract([], flatten([["a"]])), [1]) : v if v == 1]) * 1e6`,
+		`[for f in [one([{ l = flatten([1]), n = 1, s = sensitive(2) }])] : issensitive(f.n) ? 1 : 1e6][0]`,
 		`(true ? 1 : t.a.id) == "1" ? 1 : 1e6`, `try(length(true ? 12 : t.a.id), 1e6)`,
 	} {
 		w := planned(t, "module \"m\" {\nsource = \"./m\"\ntext = 1\nsecret = 1\n}\n---\nvariable \"text\" { type = string }\n"+

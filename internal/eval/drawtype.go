@@ -134,10 +134,20 @@ func (c *census) agree(t *term, lists []hclsyntax.Expression) bool {
 	return c.all(t, lists, func(list *term) bool {
 		had := len(types)
 		if list.multiplies {
-			c.elements(list, func(item element) bool { types = append(types, c.value(item.value).Type()); return false })
+			types = append(types, c.firstType(list)...)
 		} else {
 			types = append(types, elementTypes(c.value(list))...)
 		}
 		return len(types) > had
 	}) && !slices.ContainsFunc(types, func(ty cty.Type) bool { return ty.HasDynamicTypes() || !ty.Equals(types[0]) })
+}
+
+// firstType peeks once: each link in a chain of lists would otherwise double the work.
+func (c *census) firstType(list *term) []cty.Type {
+	d, _ := c.definition(list)
+	if !d.peeked {
+		d.peeked = true
+		c.elements(list, func(item element) bool { d.first = []cty.Type{c.value(item.value).Type()}; return false })
+	}
+	return d.first
 }

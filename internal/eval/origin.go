@@ -52,8 +52,12 @@ func (c *census) follow(t *term) *term {
 	case *hclsyntax.IndexExpr:
 		return c.index(t, e.Collection, e.Key)
 	case *hclsyntax.FunctionCallExpr:
-		if !e.ExpandFinal && len(e.Args) > 0 {
-			return c.chosen(t, functionName(e), e.Args)
+		if e.ExpandFinal || len(e.Args) == 0 {
+			return nil
+		}
+		if origin := c.chosen(t, functionName(e), e.Args); origin != nil {
+			c.ev.unmarked.Store(true) // a function may add marks, drop them, or lift them to its whole result
+			return origin
 		}
 	}
 	return nil
@@ -63,7 +67,6 @@ func (c *census) follow(t *term) *term {
 func (c *census) chosen(t *term, function string, args []hclsyntax.Expression) *term {
 	switch function {
 	case "sensitive", "nonsensitive":
-		c.ev.unmarked.Store(true)
 		return c.inner(t, args[0])
 	case "lookup", "element":
 		if len(args) > 1 {

@@ -105,6 +105,7 @@ func (c *census) isHuge(s *site) bool {
 type size struct {
 	measure, length cty.Value
 	// weight counts its elements, and those of its parts that multiply, up to just past the limit.
+	// A measure or a module weighs that much in the run, where to read it would build something huge.
 	weight int64
 }
 
@@ -142,17 +143,19 @@ func (c *census) weigh(t *term) (weight int64) {
 		return known.weight
 	case !t.multiplies:
 		return 0
-	case c.measure(t) != cty.NilVal:
+	case c.measure(t) != cty.NilVal && c.precedesRun():
+		return bounded(t.measure)
+	case t.measure != cty.NilVal:
 		return heaviest
 	case c.origin(t) != nil:
 		return c.weigh(t.origin)
 	case t.cast != nil:
 		return c.weigh(t.cast.from)
-	case t.members != nil:
+	case t.members != nil && !c.precedesRun():
 		return heaviest
 	}
 	if length := c.length(t); length != cty.NilVal {
-		weight, _ = least(length).AsBigFloat().Int64()
+		weight = bounded(length)
 	}
 	if weight > 0 && weight <= short {
 		c.elements(t, func(item element) bool {
@@ -161,4 +164,13 @@ func (c *census) weigh(t *term) (weight int64) {
 		})
 	}
 	return min(weight, heaviest)
+}
+
+// bounded returns the least that v can be, up to just past the limit, or 0 if v is no number.
+func bounded(v cty.Value) int64 {
+	if v = least(v); v.Type() != cty.Number || !isPlain(v) {
+		return 0
+	}
+	n, _ := v.AsBigFloat().Int64()
+	return min(max(n, 0), heaviest)
 }

@@ -30,6 +30,9 @@ type term struct {
 
 	value, measure, length    cty.Value
 	followed, measured, drawn bool
+	// first is the type of its first element, if it was peeked at and has one.
+	first  []cty.Type
+	peeked bool
 	// elements are all of them, or nil. So are parts.
 	elements []element
 	parts    map[string]*term
@@ -165,7 +168,8 @@ func (c *census) evaluate(t *term) cty.Value {
 	if !t.ready {
 		t.ctx, t.ready, t.results = c.context(t.phrase), true, map[scalars]cty.Value{}
 	}
-	if t.ctx == nil || !c.bind(t) || t.seesMarks && c.ev.unmarked.Load() {
+	// Once the run is refused, an evaluation that was abandoned may still read the context that bind writes.
+	if t.ctx == nil || c.ev.overLimit() || !c.bind(t) || t.seesMarks && c.ev.unmarked.Load() {
 		return cty.DynamicVal
 	}
 	key, scalar := t.scalars()
