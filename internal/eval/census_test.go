@@ -305,10 +305,11 @@ func TestTheCensusTakesNoFallbackThatTheRunWouldNot(t *testing.T) {
 		`length(try(flatten([for p in setproduct(range(2), range(2)) : [1, 1, 1][p[0] * 2 + p[1]]]), [])) * 1e6 + 1`,
 		`issensitive({ n = length(sensitive(flatten([1]))) }.n) ? 1 : 1e6`, `[for n in [length(sensitive(flatten([1])))] : issensitive(n) ? 1 : 1e6][0]`,
 		`length([for v in setunion(setsubtract([], flatten([["a"]])), [1]) : v if v == 1]) * 1e6`,
-		`[for f in [one([{ l = flatten([1]), n = 1, s = sensitive(2) }])] : issensitive(f.n) ? 1 : 1e6][0]`,
+		`issensitive(local.one.n) ? 1 : 1e6`,
 		`(true ? 1 : t.a.id) == "1" ? 1 : 1e6`, `try(length(true ? 12 : t.a.id), 1e6)`,
 	} {
 		w := planned(t, "module \"m\" {\nsource = \"./m\"\ntext = 1\nsecret = 1\n}\n---\nvariable \"text\" { type = string }\n"+
+			"locals { one = one([{ l = flatten([1]), n = 1, s = sensitive(2) }]) }\n"+
 			"variable \"secret\" { sensitive = true }\nresource \"t\" \"a\" {}\nresource \"t\" \"b\" { count = "+count+" }")
 		if len(w.diags) > 0 {
 			t.Errorf("%s: %v", count, w.diags)
