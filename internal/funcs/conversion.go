@@ -34,9 +34,7 @@ func to(want cty.Type) function.Function {
 		case err != nil:
 			return cty.NilVal, refuse(args[0], err)
 		case want == cty.Number && args[0].IsKnown():
-			if err := CheckNumbers(v); err != nil {
-				return cty.NilVal, catchable{err} // try(tonumber(x), x) must pass a short hash, such as 1e345678
-			}
+			return v, CheckNumbers(v)
 		case !args[0].IsKnown():
 			return cty.UnknownVal(want).WithSameMarks(args[0]), nil
 		}

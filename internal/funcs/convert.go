@@ -56,7 +56,11 @@ func CheckNumbers(v cty.Value) error {
 	for _, part := range cty.DeepValues(v) {
 		if part.Type() == cty.Number && part.IsKnown() && !part.IsNull() {
 			if bits := part.AsBigFloat().MantExp(nil); bits > mostBits || bits < -mostBits {
-				return overLimit("a number's exponent may be at most 99,999")
+				err := overLimit("a number's exponent may be at most 99,999")
+				if v.Type() == cty.Number { // try(jsondecode(x), x) must pass a short hash, such as 1e345678
+					return catchable{err}
+				}
+				return err
 			}
 		}
 	}

@@ -66,6 +66,7 @@ func TestBeyondThePlanComparison(t *testing.T) {
 		`decode_tfvars("a = [1]") == {a = [1]}`,
 		`length([[1, 2]]...) == 2`,
 		`try(tonumber("1e345678"), "hash") == "hash" && !can(tonumber("1e345678"))`,
+		`try(jsondecode("1e345678"), yamldecode("1e345678"), "hash") == "hash"`,
 		`try(jsondecode(replace(format("%5000s", ""), " ", "[")), 1) == 1`,
 		`try(range(2000), 1) == 1 && !can(range(2000))`,
 		`try(templatefile("deep", {}), 1) == 1`,
