@@ -317,6 +317,16 @@ func TestTheCensusTakesNoFallbackThatTheRunWouldNot(t *testing.T) {
 	}
 }
 
+func TestAConversionThatFailsOnItsLastElementIsNotTaken(t *testing.T) {
+	g, _ := load(t, `
+locals { mixed = concat([for p in setproduct(range(320), range(320)) : p[0]], [{}]) }
+output "o" { value = try(toset(local.mixed), []) }`, false)
+	c := newCensus(New(g, Options{Phase: Planning}), newStepPool())
+	if origin := c.origin(c.term(outputSite(g.Config.Root, nil, "o"))); origin != nil {
+		t.Errorf("took %s", origin.expr.Range())
+	}
+}
+
 func TestAValueThatFailsItsValidationIsNotCounted(t *testing.T) {
 	const text = "variable \"n\" {\nvalidation {\ncondition = var.n < 10\nerror_message = \"Below ten.\"\n}\n}\nresource \"t\" \"a\" { count = var.n }"
 	wantOne(t, walk(t, text, false, Options{Phase: Planning, Variables: map[string]cty.Value{"n": cty.NumberIntVal(1e6)}}).diags, "Below ten.")

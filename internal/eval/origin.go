@@ -121,8 +121,7 @@ func (c *census) cannotFail(t *term) bool {
 			return c.length(arg) != cty.NilVal
 		case "toset", "tolist":
 			is, known := c.isSequence(arg)
-			drawn := 0
-			return is && known && (c.uniform(c.drawingOf(arg), func(element) bool { drawn++; return drawn < heaviest }) || drawn == heaviest)
+			return is && known && c.uniform(c.drawingOf(arg), func(element) bool { return true })
 		}
 	}
 	return false
