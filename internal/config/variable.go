@@ -109,10 +109,7 @@ func (v *Variable) Convert(value cty.Value) (cty.Value, error) {
 		}
 		return v.Default, nil
 	}
-	if v.Defaults != nil && !value.IsNull() {
-		value = v.Defaults.Apply(value)
-	}
-	converted, err := funcs.Convert(value, v.Type)
+	converted, err := funcs.ConvertWithDefaults(value, v.Type, v.Defaults)
 	switch {
 	case err != nil:
 		return cty.UnknownVal(v.Type.WithoutOptionalAttributesDeep()), v.conversionError(err, v.isSecret() || value.ContainsMarked())

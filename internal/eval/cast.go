@@ -25,10 +25,7 @@ func (as declaration) apply(v cty.Value) cty.Value {
 	if !v.IsKnown() || v.IsNull() {
 		return cty.DynamicVal
 	}
-	if as.defaults != nil {
-		v = as.defaults.Apply(v)
-	}
-	v, err := funcs.Convert(v, as.ty)
+	v, err := funcs.ConvertWithDefaults(v, as.ty, as.defaults)
 	if err != nil {
 		return cty.DynamicVal
 	}
@@ -66,8 +63,14 @@ func (c *census) castPart(whole *cast, name string) *term {
 	default:
 		return nil
 	}
-	if as.defaults != nil {
-		as.defaults = as.defaults.Children[child]
-	}
+	as.defaults = defaultsAt(as.defaults, child)
 	return c.declared(c.part(whole.from, cty.StringVal(name)), as)
+}
+
+// defaultsAt returns the defaults of an attribute, or with "" those of a collection's elements.
+func defaultsAt(defaults *typeexpr.Defaults, name string) *typeexpr.Defaults {
+	if defaults == nil {
+		return nil
+	}
+	return defaults.Children[name]
 }

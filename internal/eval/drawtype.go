@@ -22,10 +22,7 @@ func (c *census) converted(from drawing, ty cty.Type, defaults *typeexpr.Default
 			if !v.IsKnown() {
 				return false
 			}
-			if defaults != nil && defaults.Children[""] != nil {
-				v = defaults.Children[""].Apply(v)
-			}
-			v, err := funcs.Convert(v, ty.ElementType())
+			v, err := funcs.ConvertWithDefaults(v, ty.ElementType(), defaultsAt(defaults, ""))
 			return err == nil && yield(element{item.key, given(v), item.shuffled})
 		})
 	}

@@ -234,10 +234,7 @@ func (p *Past) outputThen(m *module, name string) cty.Value {
 		if o.Type == cty.NilType {
 			return v, nil
 		}
-		if o.Defaults != nil && !v.IsNull() {
-			v = o.Defaults.Apply(v)
-		}
-		return funcs.Convert(v, o.Type)
+		return funcs.ConvertWithDefaults(v, o.Type, o.Defaults)
 	})
 }
 

@@ -103,11 +103,8 @@ func (m *module) output(name string) result {
 
 func (m *module) finishOutput(o *config.Output, v cty.Value) (_ cty.Value, failed bool) {
 	if o.Type != cty.NilType {
-		if o.Defaults != nil && !v.IsNull() {
-			v = o.Defaults.Apply(v)
-		}
 		var err error
-		if v, err = funcs.Convert(v, o.Type); err != nil {
+		if v, err = funcs.ConvertWithDefaults(v, o.Type, o.Defaults); err != nil {
 			return v, m.ev.report(errorAt(o.Expr.Range(), "Invalid output value", "The value does not have the output's type: %s.", err))
 		}
 	}

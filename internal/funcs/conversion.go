@@ -101,12 +101,17 @@ func References(expr hcl.Expression) []hcl.Traversal {
 	return refs
 }
 
-func convertTo(args []cty.Value) (cty.Value, error) {
-	v, want := args[0], args[1].EncapsulatedValue().(*constraint)
-	if want.defaults != nil {
-		v = want.defaults.Apply(v)
+// ConvertWithDefaults converts v to a type as TypeConstraint gives it. The defaults may be nil.
+func ConvertWithDefaults(v cty.Value, ty cty.Type, defaults *typeexpr.Defaults) (cty.Value, error) {
+	if defaults != nil {
+		v = defaults.Apply(v)
 	}
-	v, err := Convert(v, want.ty)
+	return Convert(v, ty)
+}
+
+func convertTo(args []cty.Value) (cty.Value, error) {
+	want := args[1].EncapsulatedValue().(*constraint)
+	v, err := ConvertWithDefaults(args[0], want.ty, want.defaults)
 	if err != nil {
 		return cty.NilVal, function.NewArgError(0, err)
 	}
