@@ -188,15 +188,7 @@ func (c *census) merged(t, d *term, e *hclsyntax.FunctionCallExpr, yield receive
 			return c.byKeys(t, yield)
 		}
 	}
-	seen, drawn := map[string]bool{}, map[*term]bool{}
-	first := func(item element) bool {
-		name, ok := keyText(c.value(item.key))
-		if !ok || seen[name] {
-			return ok
-		}
-		seen[name] = true
-		return yield(element{item.key, item.value, true})
-	}
+	first, drawn := c.firstByKey(yield), map[*term]bool{}
 	for _, m := range slices.Backward(maps) {
 		d, expr := c.definition(m)
 		if drawn[d] {
@@ -216,9 +208,17 @@ func (c *census) merged(t, d *term, e *hclsyntax.FunctionCallExpr, yield receive
 
 // byKeys draws a map in which a later element may replace or join an earlier one. It builds the map only for a value.
 func (c *census) byKeys(t *term, yield receiver) bool {
-	seen := map[string]bool{}
+	first := c.firstByKey(yield)
 	return c.keys(t, func(key *term) bool {
-		name := c.value(key)
+		return first(element{key: key, value: &term{derive: func() cty.Value { return indexOrUnknown(c.value(t), c.value(key)) }}})
+	})
+}
+
+// firstByKey drops the elements of a map whose keys came before.
+func (c *census) firstByKey(yield receiver) receiver {
+	seen := map[string]bool{}
+	return func(item element) bool {
+		name := c.value(item.key)
 		if name.Type() != cty.String || !isPlain(name) {
 			return false
 		}
@@ -226,8 +226,8 @@ func (c *census) byKeys(t *term, yield receiver) bool {
 			return true
 		}
 		seen[name.AsString()] = true
-		return yield(element{key, &term{derive: func() cty.Value { return indexOrUnknown(c.value(t), name) }}, true})
-	})
+		return yield(element{item.key, item.value, true})
+	}
 }
 
 // drawing is a way to draw a collection.
