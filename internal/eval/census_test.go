@@ -2,6 +2,7 @@ package eval
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/zclconf/go-cty/cty"
@@ -47,7 +48,6 @@ output "typed" {
 		return resource(`for_each = { for i, p in ` + collection + ` : i => p }`)
 	}
 	call := func(arguments string) string { return "module \"m\" {\nsource = \"./m\"\n" + arguments + "\n}" }
-	// How a block is counted does not depend on what its collection is made from, so only the first forms are tried with both.
 	cases := []struct{ name, text string }{
 		{"keys", resource(`for_each = ` + keyed)},
 		{"a length", resource(`count = length(local.all) * 2 + 1`)},
@@ -73,9 +73,9 @@ output "typed" {
 		{"an instance's output", over(`module.m[1].all`) + call("count = 2\nn = local.n")},
 		{"every instance's output", over(`flatten(values(module.m)[*].all)`) + call("for_each = { a = 1, b = 2 }\nn = local.n")},
 	}
-	for i, c := range cases {
+	for _, c := range cases {
 		for from, n := range map[string]string{"constants": "local.names", "a resource": "t.seed.v"} {
-			if i > 5 && from == "constants" || i == 5 && from != "constants" { // each.value is followed only before the run
+			if strings.Contains(c.text, "each.value") && from != "constants" { // that is followed only before the run
 				continue
 			}
 			t.Run(c.name+" of "+from, func(t *testing.T) {

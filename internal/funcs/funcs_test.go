@@ -101,6 +101,12 @@ func TestRunawayCallsNameALimit(t *testing.T) {
 	}
 }
 
+func TestUnclosedJSONPastTheLimitNamesIt(t *testing.T) {
+	if _, err := evaluate(t, scope(), `jsondecode(replace(format("%5000s", ""), " ", "["))`); err == nil || !strings.Contains(err.Error(), "limit") {
+		t.Error(err)
+	}
+}
+
 func TestATypeWithTwoSpellingsOfOneNameIsAnError(t *testing.T) {
 	if _, err := evaluate(t, scope(), "convert({}, object({ \u00e9 = string, e\u0301 = string }))"); err == nil || !strings.Contains(err.Error(), "Invalid type") {
 		t.Errorf("got %v", err)
