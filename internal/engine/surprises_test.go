@@ -71,3 +71,48 @@ func TestAFailedDestroyCanBeFinished(t *testing.T) {
 	w.apply().wantError(diag.Other, "not allowed").wantChanges("delete db")
 	w.destroy().wantChanges("delete role, delete server")
 }
+
+// provided tells whether a module was given an input, even an unknown one, since the default has another type.
+var provided = []string{
+	block(`variable "in"`, `type = any`, `nullable = false`, `default = { none = [] }`),
+	block("locals", `given = var.in != { none = [] }`),
+	block(`output "given"`, `value = local.given`),
+}
+
+func TestAnOutputThatThePlanKnowsDespiteAnImpureFunctionKeepsItsValue(t *testing.T) {
+	for _, call := range []string{`uuid()`, `timestamp()`, `templatestring(local.template, {})`} {
+		for _, saved := range []bool{false, true} {
+			w := newWorld(t, block("locals", `template = "$${uuid()}"`),
+				block(`module "m"`, `source = "./m"`, `count = 1`, `in = `+call+` == "" ? "x" : null`),
+				res("fake_thing.counted", `count = module.m[0].given ? 1 : 0`),
+				res("fake_thing.user", `value = module.m[0].given`),
+				block(`output "given"`, `value = module.m[0].given`),
+				block(`output "drawn"`, `value = length(`+call+`) > 0`)).writeModule("m", provided...)
+			apply := w.apply
+			if saved {
+				apply = func() *run { return w.applySaved(w.plan().ok().plan) }
+			}
+			want(t, "rounds", apply().ok().result.Rounds, 1)
+			w.wantObjects("counted0 user")
+			want(t, "value", w.object("user").Value, "true")
+			want(t, "the known output", w.state().Outputs["given"].Value.True(), true)
+			want(t, "the unknown output", w.state().Outputs["drawn"].Value.True(), true)
+			w.apply().ok().wantChanges("")
+		}
+	}
+}
+
+func TestAnOutputThatAResultShowsToBeWrongIsCorrected(t *testing.T) {
+	w := newWorld(t, res("fake_thing.a"), block(`module "m"`, `source = "./m"`, `in = fake_thing.a.id == "" ? uuid() : null`),
+		res("fake_thing.user", `value = module.m.given`)).writeModule("m", provided...)
+	w.converge().wantChanges("create a, create user")
+	want(t, "value", w.object("user").Value, "false")
+}
+
+func TestArgumentsThatNeverMatchThePlanAreNotBlamedOnTheProvider(t *testing.T) {
+	for _, argument := range []string{`value = local.given`, `count = local.given ? 1 : 0`} {
+		w := newWorld(t, block(`module "m"`, `source = "./m"`, `in = uuid() == "" ? "x" : null`))
+		w.writeModule("m", append(provided, res("fake_thing.inner", argument))...)
+		w.apply().wantError(diag.Other, "Configuration differs from the plan", "uuid").wantChanges("")
+	}
+}

@@ -4,12 +4,15 @@ import (
 	"errors"
 	"time"
 
+	"github.com/zclconf/go-cty/cty"
+
 	"github.com/corbel-iac/corbel/internal/concurrent"
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/funcs"
 	"github.com/corbel-iac/corbel/internal/panics"
 	"github.com/corbel-iac/corbel/internal/plan"
 	"github.com/corbel-iac/corbel/internal/program"
+	"github.com/corbel-iac/corbel/internal/schema"
 	"github.com/corbel-iac/corbel/internal/state"
 )
 
@@ -263,5 +266,17 @@ func (t *task) contradicts(problems ...error) *diag.Failure {
 	} else if t.mayPostpone() {
 		return postponed
 	}
+	if !t.hasPlannedArguments() {
+		return diag.Failf(t.res.where(), "Configuration differs from the plan", "Its arguments or its instances were not the planned ones, in two rounds: %s.\n\n"+
+			"Look for a file that keeps changing, or for a module input that comes from a function such as uuid or timestamp, turns out null, and so takes its default.", schema.ErrorString(problems[0]))
+	}
 	return t.res.fault("Provider produced inconsistent final plan", "planned this change differently each time", problems...)
+}
+
+// hasPlannedArguments reports whether the program still says what it did when a later round was planned.
+func (t *task) hasPlannedArguments() bool {
+	if t.args == nil || !t.res.config.IsWhollyKnown() {
+		return false
+	}
+	return t.change.Outline == cty.NilVal || plan.Holds(t.change.Outline, t.res.schema.Block.Outline(t.res.config))
 }

@@ -42,9 +42,7 @@ type Options struct {
 	Unplanned bool
 	// Placeholders gives a block whose instances are not known one that stands for them all. It has no key.
 	Placeholders bool
-	// StopClock makes timestamp return the time of the plan.
-	StopClock bool
-	Workspace string
+	Workspace    string
 	// WorkingDir is path.cwd.
 	WorkingDir string
 
@@ -57,6 +55,8 @@ type Options struct {
 	PlannedKeys func(block addr.Target) []addr.Key
 	// Overridden returns the outputs that a test puts in place of a module instance.
 	Overridden func(addr.ModuleInstance) (map[string]cty.Value, bool)
+	// Planned returns the value that a test's plan gave an instance. Every output that those values make known keeps its value.
+	Planned func(addr.Instance) (cty.Value, bool)
 	// EphemeralOutputs lets the root module have them, for a test that stores none.
 	EphemeralOutputs bool
 	// ProviderFunction finds a provider-defined function.
@@ -84,6 +84,9 @@ type Evaluator struct {
 	refusal   sync.Once
 	// refused is set by the first limit that the run passes.
 	refused atomic.Bool
+	// calledImpure is set by the first call of a function that a plan leaves unknown.
+	calledImpure atomic.Bool
+	planView     concurrent.Cell[*Evaluator]
 }
 
 // module is one instance of a module, and its cells. The Graph has no cycles, so they cannot wait for each other.
@@ -128,10 +131,8 @@ func New(g *Graph, opts Options) *Evaluator {
 	if opts.Phase == program.Applying {
 		ev.budget.Grace = applyGrace
 	}
+	opts.Functions.CalledImpure = func() { ev.calledImpure.Store(true) }
 	ev.builtins = funcs.Context(opts.Functions, ev.budget)
-	if table := ev.builtins.Functions; opts.StopClock {
-		table["timestamp"], table["core::timestamp"] = table["plantimestamp"], table["plantimestamp"]
-	}
 	return ev
 }
 

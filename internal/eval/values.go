@@ -126,6 +126,9 @@ func (m *module) output(name string) result {
 		if t.Failed || m.judge(m.checkOf("output_value", "output."+name), o.Preconditions, ctx, "Module output value precondition failed", nil) == program.Fails {
 			return failed(t)
 		}
+		if v, ok := m.plannedOutput(name); ok {
+			return result{v, t}
+		}
 		expr := o.Expr
 		if o.Sensitive || o.Ephemeral {
 			expr = discreet{expr}

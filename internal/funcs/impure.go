@@ -19,14 +19,25 @@ func (o Options) impureFuncs() table {
 		}
 		return impl
 	}
-	now := func([]cty.Value) (cty.Value, error) { return stamp(time.Now()), nil }
-	planned := func([]cty.Value) (cty.Value, error) { return stamp(o.PlanTime), nil }
+	impure := func(impl body) body {
+		return unknownIf(o.Planning, func(args []cty.Value) (cty.Value, error) {
+			if o.CalledImpure != nil {
+				o.CalledImpure()
+			}
+			return impl(args)
+		})
+	}
+	planned := unknownIf(o.PlanTime.IsZero(), func([]cty.Value) (cty.Value, error) { return stamp(o.PlanTime), nil })
+	now := planned
+	if !o.StopClock {
+		now = func([]cty.Value) (cty.Value, error) { return stamp(time.Now()), nil }
+	}
 	random := func([]cty.Value) (cty.Value, error) { return cty.StringVal(uuid.NewString()), nil }
 	return table{
-		"timestamp":     define(cty.String, nil, unknownIf(o.Planning, now)),
-		"plantimestamp": define(cty.String, nil, unknownIf(o.PlanTime.IsZero(), planned)),
-		"uuid":          define(cty.String, nil, unknownIf(o.Planning, random)),
-		"bcrypt":        defineVariadic(cty.String, params{str("str")}, new(num("cost")), unknownIf(o.Planning, bcryptHash)),
+		"timestamp":     define(cty.String, nil, impure(now)),
+		"plantimestamp": define(cty.String, nil, planned),
+		"uuid":          define(cty.String, nil, impure(random)),
+		"bcrypt":        defineVariadic(cty.String, params{str("str")}, new(num("cost")), impure(bcryptHash)),
 	}
 }
 

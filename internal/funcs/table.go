@@ -30,6 +30,10 @@ type Options struct {
 	HomeDir string
 	// Planning makes timestamp, uuid and bcrypt unknown.
 	Planning bool
+	// CalledImpure hears of each call of those three that gives a value. It may be nil.
+	CalledImpure func()
+	// StopClock makes timestamp return PlanTime.
+	StopClock bool
 	// PlanTime is the result of plantimestamp, which is unknown when it is zero.
 	PlanTime time.Time
 	// Console adds the type function.

@@ -31,6 +31,8 @@ type Options struct {
 	Renew func(context.Context) (map[string]cty.Value, error)
 	// Overridden, if set, returns the outputs that a test puts in place of a module instance.
 	Overridden func(addr.ModuleInstance) (map[string]cty.Value, bool)
+	// Planned, if set, returns the value that a test's plan gave an instance. The outputs that this plan knew then keep their values.
+	Planned func(addr.Instance) (cty.Value, bool)
 	// EphemeralOutputs lets the root module have them. The caller must keep them from the engine.
 	EphemeralOutputs bool
 	// Functions needs only its folders set.

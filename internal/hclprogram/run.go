@@ -35,11 +35,11 @@ func (r *run) options() eval.Options {
 		Functions:        given.Functions,
 		Unplanned:        pass.AfterPlan,
 		Placeholders:     pass.Outline,
-		StopClock:        pass.ForProviders,
 		Workspace:        given.Workspace,
 		WorkingDir:       given.WorkingDir,
 		Source:           func(i *eval.Instance) program.Outcome { return pass.Answer(goal{r, i}) },
 		Overridden:       given.Overridden,
+		Planned:          given.Planned,
 		EphemeralOutputs: given.EphemeralOutputs,
 		Shrinks:          pass.Shrinks,
 		Stored:           pass.Stored,
@@ -56,6 +56,7 @@ func (r *run) options() eval.Options {
 		opts.Variables = *variables
 	}
 	opts.Functions.Planning = pass.Phase <= program.Planning && !pass.ForProviders
+	opts.Functions.StopClock = pass.ForProviders
 	opts.Functions.PlanTime = pass.Time
 	return opts
 }

@@ -28,9 +28,9 @@ type mockedProgram struct {
 	destroying *state.State
 	imports    imports
 
-	// answers holds the latest value of each instance.
-	answers concurrent.Map[addr.Instance, cty.Value]
-	mu      sync.Mutex
+	// answers holds the latest value of each instance, and planned its value in the latest plan.
+	answers, planned concurrent.Map[addr.Instance, cty.Value]
+	mu               sync.Mutex
 	// failing holds, by address, the objects whose conditions have failed, and undecided the check blocks whose outcome is unknown.
 	failing, undecided map[string]program.Check
 }
@@ -89,6 +89,9 @@ func (p *mockedProgram) Run(pass program.Pass) program.Run {
 		o := answer(mockedGoal{g, p})
 		if noted && o.Value != cty.NilVal {
 			p.answers.Set(g.Addr(), o.Value)
+			if pass.Phase == program.Planning {
+				p.planned.Set(g.Addr(), o.Value)
+			}
 		}
 		return o
 	}
@@ -216,9 +219,11 @@ func (r *Runner) newProgram(s *scope, variables map[string]cty.Value) *mockedPro
 	opts.Overridden = m.outputs
 	opts.EphemeralOutputs = true
 	p := &mockedProgram{
-		Program: hclprogram.New(opts), mocks: m, contexts: map[addr.ProviderConfig]providerContext{},
+		mocks: m, contexts: map[addr.ProviderConfig]providerContext{},
 		failing: map[string]program.Check{}, undecided: map[string]program.Check{},
 	}
+	opts.Planned = p.planned.Get
+	p.Program = hclprogram.New(opts)
 	for a, given := range m.providers {
 		if given.Mock != nil {
 			continue
