@@ -102,7 +102,7 @@ linters:
         tfstate:
           list-mode: lax
           files: ["**/internal/tfstate/**", "!$test"]
-          allow: [*addr, *schema, *funcs, *config, *provider, *plugin, *install, *store, *state, *backend, &tfstate github.com/corbel-iac/corbel/internal/tfstate]
+          allow: [*budget, *addr, *schema, *funcs, *config, *provider, *plugin, *install, *store, *state, *backend, &tfstate github.com/corbel-iac/corbel/internal/tfstate]
           deny: [{pkg: github.com/corbel-iac/corbel, desc: it is not a lower layer}]
         takeover:
           list-mode: lax

@@ -27,7 +27,7 @@ func (b body) metered(content *hcl.BodyContent) *hcl.BodyContent {
 	b.meter.spend(blockSteps)
 	for name, attr := range content.Attributes {
 		// A dynamic block is unknown once its for_each is, which is what ends those inside each other.
-		if name == "for_each" || !isSimple(attr.Expr) {
+		if name == "for_each" || !isSimple(attr.Expr) || b.meter.budget.hasPlaceholders.Load() {
 			metered := *attr
 			metered.Expr = argument{attr.Expr, b.meter}
 			content.Attributes[name] = &metered
@@ -47,7 +47,11 @@ type argument struct {
 }
 
 func (a argument) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
-	return a.meter.Value(a.Expression, ctx)
+	v, diags := a.meter.Value(a.Expression, ctx)
+	if refusal := a.meter.budget.CheckStorable(v, a.Range()); refusal != nil {
+		return cty.DynamicVal, append(diags, refusal...)
+	}
+	return v, diags
 }
 
 func (a argument) UnwrapExpression() hcl.Expression { return a.Expression }

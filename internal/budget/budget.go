@@ -1,7 +1,8 @@
 // Package budget bounds the work and the memory that HCL expressions take, and stops them when
 // their run ends. HCL has no hook for that, so a Meter evaluates a copy of the syntax whose loops,
 // calls and constructors report to it. It counts what happens, and predicts nothing.
-// In that copy, a part that has the same value each time it is repeated is computed once.
+// In that copy, a part that has the same value each time it is repeated is computed once,
+// and an output that another state withholds cannot be used.
 package budget
 
 import (
@@ -61,6 +62,7 @@ type Budget struct {
 	kept, unfinished atomic.Int64
 	turn             sync.Mutex
 	refusal          atomic.Pointer[hcl.Diagnostic]
+	hasPlaceholders  atomic.Bool
 }
 
 // variable carries a Budget in an hcl.EvalContext. No expression can spell it.
@@ -109,7 +111,7 @@ type Meter struct {
 
 // Value is expr.Value within the limits.
 func Value(expr hcl.Expression, ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
-	if isSimple(expr) {
+	if isSimple(expr) && !budgetOf(ctx).hasPlaceholders.Load() {
 		return expr.Value(ctx)
 	}
 	var v cty.Value

@@ -53,7 +53,7 @@ func (m *Meter) Value(expr hcl.Expression, ctx *hcl.EvalContext) (cty.Value, hcl
 		return expr.Value(ctx)
 	}
 	v, diags := c.watch(native, 0, result).Value(ctx)
-	if m.failure == nil && (diags.HasErrors() || jsonexpr.MayRepeatKeys(native)) {
+	if m.failure == nil && WithheldIn(diags) == nil && (diags.HasErrors() || jsonexpr.MayRepeatKeys(native)) {
 		return expr.Value(ctx) // for JSON's own errors, now that it is known to end
 	}
 	return v, diags
@@ -146,6 +146,13 @@ func (c *copier) copy(e hclsyntax.Expression) hclsyntax.Expression {
 }
 
 func (c *copier) copyNode(e hclsyntax.Expression) hclsyntax.Expression {
+	if c.meter.budget.hasPlaceholders.Load() {
+		return guard(e, c.copyUnguarded(e))
+	}
+	return c.copyUnguarded(e)
+}
+
+func (c *copier) copyUnguarded(e hclsyntax.Expression) hclsyntax.Expression {
 	c.steps += nodeSteps
 	if isSimple(e) {
 		return e

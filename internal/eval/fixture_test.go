@@ -11,6 +11,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/corbel-iac/corbel/internal/addr"
+	"github.com/corbel-iac/corbel/internal/budget"
 	"github.com/corbel-iac/corbel/internal/config"
 	"github.com/corbel-iac/corbel/internal/funcs"
 	"github.com/corbel-iac/corbel/internal/program"
@@ -86,6 +87,11 @@ func (w *walked) source(i *Instance) program.Outcome {
 			id = cty.UnknownVal(cty.String)
 		}
 		o.Value = cty.ObjectVal(map[string]cty.Value{"id": id, "v": v.GetAttr("v")})
+	}
+	if i.Addr.Resource.Type == "terraform_remote_state" {
+		outputs := cty.ObjectVal(map[string]cty.Value{"open": cty.StringVal("shared"), "secret": budget.Placeholder("secret")})
+		o.Value = cty.ObjectVal(map[string]cty.Value{"outputs": outputs})
+		s.Postconditions(o.Value)
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()

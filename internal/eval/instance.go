@@ -29,8 +29,16 @@ func (i *Instance) Outcome() program.Outcome {
 		if o.Value == cty.NilVal {
 			o.Value = cty.DynamicVal
 		}
+		i.noticeWithheld(o.Value)
 		return o
 	})
+}
+
+// noticeWithheld must see the instance's value before any expression does.
+func (i *Instance) noticeWithheld(v cty.Value) {
+	if i.Addr.Resource.Type == "terraform_remote_state" {
+		i.block.module.ev.budget.Notice(v)
+	}
 }
 
 // result is what a reader of this one instance gets.
@@ -123,6 +131,7 @@ func (s *Scope) Postconditions(self cty.Value) program.Status {
 	if len(s.of.Config.Postconditions) == 0 {
 		return program.Passes
 	}
+	s.of.noticeWithheld(self)
 	return s.judge(s.of.Config.Postconditions, s.WithSelf(self), "Resource postcondition failed")
 }
 

@@ -57,8 +57,10 @@ func (m *module) given(v *config.Variable) result {
 		if r.Failed {
 			return r
 		}
+		given := r.value
 		var err error
-		if r.value, err = v.Convert(r.value); err != nil {
+		if r.value, err = v.Convert(given); err != nil {
+			m.ev.report(m.ev.budget.CheckStorable(given, attr.Expr.Range())) // a placeholder need not have its output's type
 			m.ev.report(about(expr, ctx, errorAt(attr.Expr.Range(), "Invalid value for input variable", "The value is not suitable for %s.var.%s, declared at %s: %s.", m.config.Path, v.Name, v.Range, err)))
 			return failed(t)
 		}
@@ -146,6 +148,9 @@ func (m *module) output(name string) result {
 }
 
 func (m *module) finishOutput(o *config.Output, v cty.Value) (_ cty.Value, failed bool) {
+	if m.parent == nil && m.ev.report(m.ev.budget.CheckStorable(v, o.Expr.Range())) {
+		return v, true
+	}
 	if o.Type != cty.NilType {
 		var err error
 		if v, err = funcs.ConvertWithDefaults(v, o.Type, o.Defaults); err != nil {

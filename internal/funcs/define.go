@@ -7,6 +7,8 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
+
+	"github.com/corbel-iac/corbel/internal/budget"
 )
 
 type (
@@ -106,7 +108,7 @@ func discreet(f function.Function) function.Function {
 		if panicked, ok := errors.AsType[function.PanicError](err); ok {
 			err = fmt.Errorf("the result is not defined for these arguments: %v", panicked.Value)
 		}
-		if errors.Is(err, errLimit) || !slices.ContainsFunc(args, isSecret) {
+		if errors.Is(err, errLimit) || errors.Is(err, budget.ErrWithheld) || !slices.ContainsFunc(args, isSecret) {
 			return cty.NilVal, err
 		}
 		if arg, ok := errors.AsType[function.ArgError](err); ok {

@@ -14,6 +14,8 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
 	"github.com/zclconf/go-cty/cty/function/stdlib"
+
+	"github.com/corbel-iac/corbel/internal/budget"
 )
 
 const (
@@ -38,8 +40,11 @@ type catchable struct{ error }
 
 func (l catchable) Unwrap() error { return l.error }
 
-// limitIn returns the error of a call that passed a limit, or nil. It prefers one that may not be hidden.
+// limitIn returns the error of a call that passed a limit or of using a withheld output, or nil. It prefers one that may not be hidden.
 func limitIn(diags hcl.Diagnostics) (err error) {
+	if err := budget.WithheldIn(diags); err != nil {
+		return err
+	}
 	for _, diag := range diags {
 		if call, ok := hcl.DiagnosticExtra[hclsyntax.FunctionCallDiagExtra](diag); ok && errors.Is(call.FunctionCallError(), errLimit) {
 			err = call.FunctionCallError()
@@ -53,7 +58,7 @@ func limitIn(diags hcl.Diagnostics) (err error) {
 
 func isFatal(err error) bool {
 	_, caught := errors.AsType[catchable](err)
-	return !caught && errors.Is(err, errLimit)
+	return !caught && errors.Is(err, errLimit) || errors.Is(err, budget.ErrWithheld)
 }
 
 func checkSize(bytes float64) error {

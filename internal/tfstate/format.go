@@ -15,6 +15,8 @@ type file struct {
 	// DropsCR is Corbel's own: the values come from heredocs read without carriage returns.
 	// Terraform and OpenTofu ignore it, and leave it out of what they write.
 	DropsCR bool `json:"corbel_drops_cr,omitempty"`
+	// Withheld is Corbel's own too. In a tfstate that only shares outputs, it names the sensitive ones.
+	Withheld []string `json:"corbel_withheld_outputs,omitempty"`
 }
 
 type output struct {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/corbel-iac/corbel/internal/budget"
 	"github.com/corbel-iac/corbel/internal/state"
 )
 
@@ -28,18 +29,20 @@ func (f *file) guarded() bool {
 	return f.Lineage == sharedLineage || slices.ContainsFunc(f.Resources, func(r resource) bool { return r.Type == guard.Type })
 }
 
-// WriteShared returns a tfstate that holds the outputs of s that are not sensitive, and cannot be planned on.
+// WriteShared returns a tfstate that holds the outputs of s that are not sensitive and the names of the others, and cannot be planned on.
 // The same outputs give the same text.
 func WriteShared(s *state.State) (data []byte, err error) {
 	f := file{Version: formatVersion, Engine: defaultEngine, Serial: 2, Lineage: sharedLineage, Outputs: map[string]output{}, Resources: []resource{guard}}
 	for name, o := range s.Outputs {
 		if o.Sensitive {
+			f.Withheld = append(f.Withheld, name)
 			continue
 		}
 		if f.Outputs[name], err = writeOutput(o); err != nil {
 			return nil, fmt.Errorf("writing the output %q: %w", name, err)
 		}
 	}
+	slices.Sort(f.Withheld)
 	return json.MarshalIndent(f, "", "  ")
 }
 
@@ -49,12 +52,15 @@ func IsShared(data []byte) bool {
 	return err == nil && f.guarded()
 }
 
-// ReadShared returns a state that has only the outputs of a tfstate.
+// ReadShared returns a state that has only the outputs of a tfstate. Each that is withheld is a sensitive [budget.Placeholder].
 func ReadShared(data []byte) (*state.State, error) {
 	f, err := decode(data)
 	if err != nil {
 		return nil, err
 	}
 	s := state.New()
+	for _, name := range f.Withheld {
+		s.Outputs[name] = state.Output{Value: budget.Placeholder(name), Sensitive: true}
+	}
 	return s, f.readOutputs(s)
 }

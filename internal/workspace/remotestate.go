@@ -14,6 +14,7 @@ import (
 
 // RemoteOutputs serves terraform_remote_state: it returns the root outputs of Corbel's state or of a tfstate.
 // It fails if there are both. As in Terraform and OpenTofu, a sensitive output comes back as a plain value.
+// For a caller who gets only the shared outputs, it is a placeholder that no expression may use.
 func RemoteOutputs(ctx context.Context, kind string, arguments cty.Value, workspace string, opts backend.Options) (map[string]cty.Value, error) {
 	s := backend.Settings{Kind: kindNamed(kind)}
 	if s.Kind.New == nil {

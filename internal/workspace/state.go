@@ -3,6 +3,7 @@ package workspace
 import (
 	"context"
 	"errors"
+	"maps"
 
 	"github.com/corbel-iac/corbel/internal/backend"
 	"github.com/corbel-iac/corbel/internal/state"
@@ -49,6 +50,7 @@ func (b *Backend) ReadShared(ctx context.Context, workspace string, cause error)
 	if err != nil {
 		return nil, err
 	}
+	maps.DeleteFunc(shared.Outputs, func(_ string, o state.Output) bool { return o.Sensitive })
 	return shared.Outputs, nil
 }
 

@@ -32,7 +32,7 @@ data "terraform_remote_state" "s" {
   config = {
     %s}
 }
-output "v" { value = "${data.terraform_remote_state.s.outputs.v} of ${length(data.terraform_remote_state.s.outputs)}" }
+output "v" { value = "${data.terraform_remote_state.s.outputs.v} is shared" }
 `, b.kind, arguments)}, b.env...)
 }
 
@@ -48,7 +48,7 @@ func TestSharedOutputsStayCurrent(t *testing.T) {
 		reads := func(want string, programs ...string) {
 			t.Helper()
 			for _, program := range programs {
-				reader.Run(program, "plan", "-no-color").OK().Contains(want + " of 1")
+				reader.Run(program, "plan", "-no-color").OK().Contains(want + " is shared")
 			}
 		}
 		reads("first", "tofu", "corbel")
@@ -105,22 +105,48 @@ func TestSharedOutputsFollowEveryWriteAndMove(t *testing.T) {
 	p.Write("terraform.tfstate", behind) // as a run leaves it that is killed at its very end
 	p.Corbel("plan").OK().Contains("shared outputs are out of date")
 	apply(p, "-var=v=second").OK().Contains("0 changed")
-	reader.Corbel("plan").OK().Contains("second of 1")
+	reader.Corbel("plan").OK().Contains("second is shared")
 	p.Corbel("state", "push", "-force", "first.tfstate").OK()
-	reader.Corbel("plan").OK().Contains("first of 1")
+	reader.Corbel("plan").OK().Contains("first is shared")
 
 	p.Write("backend.tf", "terraform {\nbackend \"local\" { path = \"moved.tfstate\" }\n}")
 	p.Corbel("init", "-migrate-state", "-force-copy", "-workspace=default").Exit(1).Contains("backend has changed")
 	p.Corbel("init", "-migrate-state", "-force-copy").OK()
 	reader.Corbel("plan").Exit(1)
 	reader.Write("main.tf", strings.ReplaceAll(reader.Read("main.tf"), "terraform.tfstate", "moved.tfstate"))
-	reader.Corbel("plan").OK().Contains("first of 1")
+	reader.Corbel("plan").OK().Contains("first is shared")
 
 	p.Write("main.tf", strings.Replace(valued, `output "v" { value = terraform_data.a.output }`, "output \"v\" {\nvalue = terraform_data.a.output\nsensitive = true\n}", 1))
 	apply(p).OK()
 	if strings.Contains(p.Read("moved.tfstate"), "first") {
 		t.Error("an output that became sensitive is still shared")
 	}
+}
+
+func TestASensitiveOutputIsNeverTakenForAbsent(t *testing.T) {
+	t.Parallel()
+	b := startBackend(t, "local")
+	p := b.folder(withHidden)
+	apply(p).OK()
+	p.Corbel("init", "-share-outputs").OK()
+	p.Without(teamKey).Corbel("output", "-json").OK().Lacks(`"hidden"`)
+
+	reader := b.reader(p)
+	reader.Write("defaults.tf", fmt.Sprintf(`
+data "terraform_remote_state" "d" {
+  backend  = "local"
+  config   = { path = %q }
+  defaults = { hidden = "default" }
+}
+variable "late" { default = false }
+resource "terraform_data" "new" {}
+output "hidden" { value = try(data.terraform_remote_state.d.outputs[var.late && terraform_data.new.id != "" ? "hidden" : "v"], "default") }
+`, p.Path("terraform.tfstate")))
+	reader = reader.With("CORBEL_PASSPHRASE=a key that is only the reader's")
+	reader.Corbel("plan", "-var=late=true", "-out=saved").OK()
+	reader.Corbel("apply", "saved").Exit(1).Contains(`"hidden"`, "needs a key")
+	reader.Corbel("plan", "-var=late=true").Exit(1).Contains(`"hidden"`, "needs a key")
+	apply(reader).OK().Contains("first is shared")
 }
 
 func TestTerragruntReadsSharedOutputs(t *testing.T) {
@@ -151,7 +177,7 @@ func TestGivingAStateBack(t *testing.T) {
 		p.Tofu("init").OK()
 		p.Tofu("plan", "-detailed-exitcode").Exit(0)
 		p.Tofu("apply", "-auto-approve", "-var=v=second").OK()
-		b.reader(p).Corbel("plan").OK().Contains("second of 1")
+		b.reader(p).Corbel("plan").OK().Contains("second is shared")
 		apply(p).Exit(1).Contains("must be migrated")
 		p.Corbel("init", "-migrate-state", "-force-copy").OK()
 		wantOutput(t, p, "second")
