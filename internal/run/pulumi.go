@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"net/http"
 	"os"
 	"path"
 	"path/filepath"
@@ -140,14 +139,6 @@ func (p *pulumiProject) programOptions() (pulumi.Options, error) {
 		StackOutputs: p.stackOutputs,
 		Say:          r.Report.notice,
 	}, err
-}
-
-// files says where assets are written. Objects store that path, so it is the same on every machine.
-func (p *pulumiProject) files() bridge.Options {
-	opts := p.run.opts
-	assets := filepath.Join(".terraform", "corbel", "assets", opts.Workspace)
-	p.run.life.atEnd(func() { _ = os.RemoveAll(opts.path(assets)) }) // they may hold secrets
-	return bridge.Options{Dir: opts.Dir, AssetDir: assets, Client: http.DefaultClient}
 }
 
 // overrides returns the settings that the caller gives.

@@ -114,6 +114,26 @@ func TestTheFeaturesOfTheModel(t *testing.T) {
 	p.run("destroy", "-auto-approve").Exit(1).Contains("It is protected")
 }
 
+func TestAnotherRunLeavesAnAssetToTheApplyThatNeedsIt(t *testing.T) {
+	p := newProject(t, "")
+	cloud := p.withAWS(testcloud.AWSOptions{NoDatabases: true})
+	_, err := s3.NewFromConfig(cloud.Config(), func(o *s3.Options) { o.UsePathStyle = true }).CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: new("site")})
+	must(t, err)
+	p.Write("Pulumi.dev.yaml", "config:\n  aws:s3UsePathStyle: true\n")
+	p.write(`new aws.s3.BucketObjectv2("page", {bucket: "site", key: "page", source: new pulumi.asset.StringAsset("hello")});`)
+	p.run("plan", "-out=saved").OK()
+
+	// The look before the create comes after the asset is written, and before it is read.
+	held := cloud.Hold(testcloud.Match{Action: "HeadObject", Times: 1})
+	applying := p.Start("apply", "saved")
+	must(t, held.Wait(t.Context(), 1))
+	p.write(`// nothing, so that this plan is quick`, `pulumi.getStack();`).run("plan").OK()
+	held.Release()
+	applying.Wait().OK()
+	equal(t, "the page", string(cloud.Calls("s3", "PutObject")[0].Body), "hello")
+	equal(t, "assets are left", p.Exists(".terraform/corbel/assets"), false)
+}
+
 func TestAnObjectWithAGivenNameIsDeletedBeforeItsReplacement(t *testing.T) {
 	p := newProject(t, "")
 	cloud := p.withAWS(testcloud.AWSOptions{NoDatabases: true})
