@@ -30,15 +30,32 @@ type Secrets struct {
 
 // Add notes every string in v, whatever its marks.
 func (s *Secrets) Add(v cty.Value) {
+	for _, text := range stringsIn(v) {
+		s.addText(text)
+	}
+}
+
+// AddLines is Add that also notes each line of a string, for output that is shown line by line.
+func (s *Secrets) AddLines(v cty.Value) {
+	for _, text := range stringsIn(v) {
+		s.addText(text)
+		for line := range strings.Lines(text) {
+			s.addText(line)
+		}
+	}
+}
+
+func stringsIn(v cty.Value) (texts []string) {
 	if v == cty.NilVal {
-		return
+		return nil
 	}
 	v, _ = v.UnmarkDeep()
 	for _, leaf := range cty.DeepValues(v) {
 		if leaf.IsKnown() && !leaf.IsNull() && leaf.Type() == cty.String {
-			s.addText(leaf.AsString())
+			texts = append(texts, leaf.AsString())
 		}
 	}
+	return texts
 }
 
 func (s *Secrets) addText(text string) {

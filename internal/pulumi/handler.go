@@ -29,6 +29,9 @@ type handler struct {
 	// until lists the providers after which the process is ended, if any. stop ends it.
 	until []addr.ProviderConfig
 	stop  context.CancelFunc
+	// secretSettings is nil if the stack has none.
+	secretSettings *diag.Secrets
+	held           heldLines
 }
 
 // invokes numbers the calls of functions, which have no names.
@@ -39,7 +42,9 @@ func (r *run) launch(until []addr.ProviderConfig) {
 	ctx, stop := context.WithCancel(r.pass.Host.Context)
 	defer stop()
 	h := &handler{run: r, program: r.program, pass: r.pass, project: r.program.opened(), declared: r.declared(), until: until, stop: stop}
+	h.secretSettings = secretsOf(h.project.Secrets())
 	err := h.project.Run(ctx, project.RunOptions{Dry: !r.pass.Real, CacheDir: r.program.opts.CacheDir, Output: h.say}, h)
+	h.showLines()
 	switch {
 	case err == nil:
 		h.declared.complete.Store(true)
@@ -50,19 +55,30 @@ func (r *run) launch(until []addr.ProviderConfig) {
 
 // say passes on a line of the runs that a user would see under Pulumi.
 func (h *handler) say(line string) {
-	if len(h.until) == 0 {
+	if len(h.until) > 0 {
+		return
+	}
+	if hasRoom := h.held.add(line); h.pass.Real || !hasRoom {
+		h.showLines()
+	}
+}
+
+func (h *handler) showLines() {
+	for _, line := range h.held.take() {
 		h.program.opts.Say(h.pass.Host.Diags.Secrets.Redact(line))
 	}
 }
 
 // Register implements monitor.Handler.
 func (h *handler) Register(reg monitor.Registration) (monitor.Reply, bool) {
+	h.noteSecrets(reg.Inputs)
 	r := h.newResource(reg)
 	var err error
 	switch {
 	case strings.HasPrefix(reg.Type, providerTypes):
 		err = h.declareProvider(r)
 	case reg.Custom:
+		r.Inputs = h.markSettings(r.Inputs)
 		err = h.declareGoal(r, false)
 	}
 	h.add(r, err)
@@ -80,6 +96,7 @@ func (h *handler) Register(reg monitor.Registration) (monitor.Reply, bool) {
 
 // Read implements monitor.Handler.
 func (h *handler) Read(reg monitor.Registration) (monitor.Reply, bool) {
+	h.noteSecrets(reg.Inputs)
 	r := h.newResource(reg)
 	if reg.Type == "pulumi:pulumi:StackReference" {
 		return h.readStack(r)
@@ -90,6 +107,7 @@ func (h *handler) Read(reg monitor.Registration) (monitor.Reply, bool) {
 
 // Invoke implements monitor.Handler.
 func (h *handler) Invoke(call monitor.Invocation) (cty.Value, bool) {
+	h.noteSecrets(call.Args)
 	r := &resource{Registration: monitor.Registration{Type: call.Token, Provider: call.Provider, Version: call.Version, Inputs: call.Args, At: call.At}}
 	h.refuse(r, h.declareInvoke(r, invokes.Add(1)))
 	reply, ok := h.reply(r)
@@ -130,6 +148,7 @@ func (h *handler) reply(r *resource) (monitor.Reply, bool) {
 	}
 	r.answer.Store(&o.Value)
 	id, outputs := r.kind.ToProgram(funcs.MarkSensitive(o.Value, r.secrets), r.schema)
+	h.noteSecrets(outputs)
 	return monitor.Reply{ID: id, Outputs: outputs}, true
 }
 
@@ -163,8 +182,7 @@ func (h *handler) readStack(r *resource) (monitor.Reply, bool) {
 	for _, name := range slices.Sorted(maps.Keys(outputs)) {
 		if funcs.IsSensitive(outputs[name]) {
 			secrets = append(secrets, cty.StringVal(name))
-			plain, _ := outputs[name].UnmarkDeep()
-			h.pass.Host.Diags.Secrets.Add(plain)
+			h.noteSecrets(outputs[name])
 		}
 	}
 	return monitor.Reply{ID: id, Outputs: cty.ObjectVal(map[string]cty.Value{
@@ -174,10 +192,11 @@ func (h *handler) readStack(r *resource) (monitor.Reply, bool) {
 
 // Outputs implements monitor.Handler.
 func (h *handler) Outputs(urn string, outputs cty.Value) {
+	h.noteSecrets(outputs)
 	if r, ok := h.declared.byURN.Get(urn); !ok || r.Type != monitor.StackType || !outputs.IsKnown() || outputs.IsNull() {
 		return
 	}
-	outputs, marks := outputs.Unmark()
+	outputs, marks := h.markSettings(outputs).Unmark()
 	values := outputs.AsValueMap()
 	for name, v := range values {
 		values[name] = v.WithMarks(marks)

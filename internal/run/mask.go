@@ -16,9 +16,14 @@ func (p *Plan) Mask(text string) string {
 		return ""
 	}
 	var secrets diag.Secrets
+	p.eachSensitive(secrets.Add)
+	return secrets.Redact(text)
+}
+
+func (p *Plan) eachSensitive(note func(cty.Value)) {
 	add := func(object cty.Value, sensitive []cty.Path) {
 		for _, path := range sensitive {
-			secrets.Add(schema.ValueAt(object, path))
+			note(schema.ValueAt(object, path))
 		}
 	}
 	catalog := jsonplan.NewCatalog(p.schemas)
@@ -38,21 +43,20 @@ func (p *Plan) Mask(text string) string {
 	}
 	for _, o := range p.plan.Prior.Outputs {
 		if o.Sensitive {
-			secrets.Add(o.Value)
+			note(o.Value)
 		}
 	}
 	for _, o := range p.plan.Outputs {
 		if o.BeforeSensitive || o.AfterSensitive {
-			secrets.Add(o.Before)
-			secrets.Add(o.After)
+			note(o.Before)
+			note(o.After)
 		}
 	}
 	if p.config != nil {
 		for name, value := range p.plan.Variables {
 			if v := p.config.Root.Variables[name]; v != nil && v.Sensitive {
-				secrets.Add(value)
+				note(value)
 			}
 		}
 	}
-	return secrets.Redact(text)
 }

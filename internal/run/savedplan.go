@@ -157,6 +157,7 @@ func (r *Run) startSaved(p *Plan) (*session, error) {
 				return nil, err
 			}
 		}
+		p.eachSensitive(r.Report.secrets.AddLines) // the program may print one before it declares it
 		return ses, nil
 	}
 	variables, err := r.inputs.values(r.loader.config.Root, false)
