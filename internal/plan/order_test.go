@@ -267,6 +267,15 @@ func TestOrphansKeepTheirOrderWhenANewerEdgeClosesACycle(t *testing.T) {
 	)).want(remove("t.b"), remove("t.a"))
 }
 
+func TestInACycleAnObjectGoesBeforeTheOldOneWhoseIDItHolds(t *testing.T) {
+	// The edge of t.parent#1 leads to a t.base that was made after it, and closes the cycle.
+	p := planOf(map[string][]addr.Dep{"t.child": on("t.parent"), "t.parent#1": on("t.base"), "t.base#1": on("t.child")},
+		&Change{Ref: ref("t.child"), Action: Delete}, &Change{Ref: ref("t.parent#1"), Action: Delete}, &Change{Ref: ref("t.base#1"), Action: Delete})
+	p.Prior.Objects[ref("t.parent#1")].Attributes = []byte(`{"id":"p-1"}`)
+	p.Prior.Objects[ref("t.child")].Attributes = []byte(`{"id":"c-1","parent":"p-1"}`)
+	order(t, p).want(remove("t.child"), remove("t.parent#1"))
+}
+
 func TestACycleInNewEdgesIsNamed(t *testing.T) {
 	_, err := Order(planOf(nil, &Change{Ref: ref("t.a"), Action: Create, Deps: on("t.b")}, &Change{Ref: ref("t.b"), Action: Create, Deps: on("t.a")}))
 	if err == nil || !strings.Contains(err.Error(), "t.a, t.b") {

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"bytes"
+	"encoding/json"
 	"slices"
 
 	"github.com/corbel-iac/corbel/internal/addr"
@@ -76,7 +78,8 @@ func (r *relation) dropCycles() (dropped bool) {
 // byGeneration is a relation with no cycles that keeps the edges of deposed objects, and then
 // of orphans, in preference to those that lead to them. An edge names an instance or a block, not
 // an object: where two disagree, that of a current object is the newer, and means a current one.
-func byGeneration(refs []state.Ref, orphaned map[state.Ref]bool, deps func(state.Ref) []addr.Dep) *relation {
+// But an edge to an old object comes first if its reader holds that object's id, which shows what it means.
+func byGeneration(s *state.State, refs []state.Ref, orphaned map[state.Ref]bool, deps func(state.Ref) []addr.Dep) *relation {
 	var current, orphans, deposed []state.Ref
 	for _, ref := range refs {
 		switch {
@@ -90,17 +93,39 @@ func byGeneration(refs []state.Ref, orphaned map[state.Ref]bool, deps func(state
 	}
 	r := newRelationTo(slices.Concat(current, orphans, deposed), len(current), deps)
 	r.dropCycles()
-	for _, readers := range [][]state.Ref{deposed, orphans, current} {
-		for _, old := range r.refs[len(current):] {
-			below := reach(r.needs, []int{r.index[old]})
-			for _, ref := range readers {
-				if v := r.index[ref]; !below[v] && slices.ContainsFunc(deps(ref), func(d addr.Dep) bool { return d.Selects(old.Instance) }) {
-					r.needs[v] = append(r.needs[v], r.index[old])
-				}
+	link := func(readers []state.Ref, old state.Ref, accepts func(state.Ref) bool) {
+		below := reach(r.needs, []int{r.index[old]})
+		for _, ref := range readers {
+			if v := r.index[ref]; !below[v] && slices.ContainsFunc(deps(ref), func(d addr.Dep) bool { return d.Selects(old.Instance) }) && accepts(ref) {
+				r.needs[v] = append(r.needs[v], r.index[old])
 			}
 		}
 	}
+	olds := r.refs[len(current):]
+	for _, old := range olds {
+		if id := quotedID(s.Objects[old]); id != nil {
+			link(r.refs, old, func(ref state.Ref) bool {
+				return s.Objects[ref] != nil && bytes.Contains(s.Objects[ref].Attributes, id)
+			})
+		}
+	}
+	for _, readers := range [][]state.Ref{deposed, orphans, current} {
+		for _, old := range olds {
+			link(readers, old, func(state.Ref) bool { return true })
+		}
+	}
 	return r
+}
+
+// quotedID returns an object's id as it stands in stored attributes, or nil if that is no string with something in it.
+func quotedID(o *state.Object) []byte {
+	var attributes struct {
+		ID json.RawMessage `json:"id"`
+	}
+	if o == nil || json.Unmarshal(o.Attributes, &attributes) != nil || len(attributes.ID) <= len(`""`) || attributes.ID[0] != '"' {
+		return nil
+	}
+	return attributes.ID
 }
 
 // reach marks all that can be reached from start along edges, start included.
@@ -159,7 +184,7 @@ func storedRelation(p *Plan) *relation {
 	for _, c := range p.Changes {
 		orphaned[c.Ref] = c.Action == Delete && p.Mode == Normal
 	}
-	return byGeneration(refs, orphaned, depsOf)
+	return byGeneration(p.Prior, refs, orphaned, depsOf)
 }
 
 // WithDependents returns the objects of s that selected accepts, and all that depend on them.
