@@ -33,34 +33,20 @@ func (in *Installer) builtInModule(ctx context.Context, call moduleCall, files f
 		return "", fmt.Errorf("it is built into Corbel and has Corbel's version, %s, which %q does not allow; use another Corbel, or remove the version", v, call.allowed)
 	}
 	home := in.modulePath(call.key)
-	isCurrent := func() bool {
-		return sameFiles(files, home) && slices.Contains(in.readManifest().Modules, call.entry(in.opts.Version, in.shown(home)))
+	dir := in.shown(home)
+	entry := call.entry(in.opts.Version, dir)
+	installed := func() (string, bool) {
+		return dir, sameFiles(files, home) && slices.Contains(in.readManifest().Modules, entry)
 	}
-	if isCurrent() {
-		return in.shown(home), nil
-	}
-	in.fetching.Lock()
-	defer in.fetching.Unlock()
-	unlock, err := exclusively(ctx, in.ownPath("modules.lock"))
-	if err != nil {
-		return "", err
-	}
-	defer unlock()
-	if isCurrent() { // another run wrote it while this one waited
-		return in.shown(home), nil
-	}
-	scratch := in.ownPath("modules.tmp")
-	if err := emptyDir(scratch); err != nil {
-		return "", err
-	}
-	defer discard(scratch)
-	fresh := filepath.Join(scratch, "new")
-	if err := os.CopyFS(fresh, files); err != nil {
-		return "", err
-	}
-	in.forgetCopyIn(home)
-	return in.shown(home), in.relist(call.key, func() (manifestEntry, error) {
-		return call.entry(in.opts.Version, in.shown(home)), replaceDir(fresh, home, filepath.Join(scratch, "old"))
+	return in.installOnce(ctx, installed, func(scratch string) (string, error) {
+		fresh := filepath.Join(scratch, "new")
+		if err := os.CopyFS(fresh, files); err != nil {
+			return "", err
+		}
+		in.forgetCopyIn(home)
+		return dir, in.relist(call.key, func() (manifestEntry, error) {
+			return entry, replaceDir(fresh, home, filepath.Join(scratch, "old"))
+		})
 	})
 }
 

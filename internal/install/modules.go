@@ -81,7 +81,16 @@ func (in *Installer) module(ctx context.Context, call moduleCall) (string, error
 		dir, err := findSubdir(call.source.localPath(), call.source.subdir)
 		return in.shown(dir), err
 	}
-	if dir, ok := in.listedModule(call); ok && !in.opts.Upgrade {
+	installed := func() (string, bool) {
+		dir, ok := in.listedModule(call)
+		return dir, ok && !in.opts.Upgrade
+	}
+	return in.installOnce(ctx, installed, func(scratch string) (string, error) { return in.installModule(ctx, call, scratch) })
+}
+
+// installOnce returns a module's folder. If it is not installed, install gets an empty scratch folder, while no other run installs any.
+func (in *Installer) installOnce(ctx context.Context, installed func() (dir string, ok bool), install func(scratch string) (dir string, err error)) (string, error) {
+	if dir, ok := installed(); ok {
 		return dir, nil
 	}
 	in.fetching.Lock()
@@ -91,21 +100,22 @@ func (in *Installer) module(ctx context.Context, call moduleCall) (string, error
 		return "", err
 	}
 	defer unlock()
-	if dir, ok := in.listedModule(call); ok && !in.opts.Upgrade {
-		return dir, nil // another run fetched it while this one waited
+	if dir, ok := installed(); ok {
+		return dir, nil // another run installed it while this one waited
 	}
-	return in.installModule(ctx, call)
-}
-
-// installModule gives each call a copy of its own, since modules write under path.module.
-// The old copy stays until the new one is known to be good.
-func (in *Installer) installModule(ctx context.Context, call moduleCall) (string, error) {
 	scratch := in.ownPath("modules.tmp")
 	if err := emptyDir(scratch); err != nil {
 		return "", err
 	}
 	defer discard(scratch)
-	fresh, home := filepath.Join(scratch, "new"), in.modulePath(call.key)
+	return install(scratch)
+}
+
+// installModule gives each call a copy of its own, since modules write under path.module.
+// The old copy stays until the new one is known to be good.
+func (in *Installer) installModule(ctx context.Context, call moduleCall, scratch string) (string, error) {
+	fresh := filepath.Join(scratch, "new")
+	home := in.modulePath(call.key)
 	id := call.source.identity() + "\n" + call.allowed.String()
 	earlier, ok := in.fetched[id]
 	record := earlier.record
