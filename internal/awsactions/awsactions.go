@@ -38,6 +38,7 @@ func NewIn(dir string, env []string) map[string]rules.Action {
 		"aws_service_linked_role": action{s, inspectLinkedRole, createLinkedRole},
 		"aws_restore_secret":      action{s, inspectSecret, restoreSecret},
 		"aws_db_cluster_status":   action{s, inspectCluster, onlyInspects},
+		"aws_api_deployments":     action{s, listDeployments, onlyInspects},
 		"aws_instance_profiles":   action{s, listInstanceProfiles, onlyInspects},
 	}
 }

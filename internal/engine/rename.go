@@ -189,7 +189,7 @@ func (r *resource) sameObject(stored *state.Object, v cty.Value) bool {
 	if err != nil {
 		return false
 	}
-	if id := idOf(v, nil); id != "" && id == idOf(old.Value, nil) {
+	if key := r.keyOf(v); key != "" && key == r.keyOf(old.Value) {
 		return true
 	}
 	was, wasNamed := r.plugin.Rules.Lookup(r.typeName, old.Value)

@@ -13,6 +13,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/gateway"
 	"github.com/corbel-iac/corbel/internal/provider"
 	"github.com/corbel-iac/corbel/internal/rules"
+	"github.com/corbel-iac/corbel/internal/schema"
 	"github.com/corbel-iac/corbel/internal/state"
 )
 
@@ -48,6 +49,15 @@ func (r *resource) search(planned cty.Value) (search, bool) {
 		source = fmt.Sprint(r.schema.Identity.Version, r.schema.Identity.Block.Type().GoString())
 	}
 	return search{Search: s, query: digest(r.typeName + " " + source + " " + jsonOf(s.Config))}, true
+}
+
+// keyOf returns what tells an object from the others of its type, or "".
+func (r *resource) keyOf(v cty.Value) string {
+	key := schema.ValueAt(v, cty.GetAttrPath(r.plugin.Rules.Key(r.typeName)))
+	if !key.IsKnown() || key.IsNull() || key.Type() != cty.String {
+		return ""
+	}
+	return key.AsString()
 }
 
 // listConfig gives each argument of the list resource the planned value of that name.

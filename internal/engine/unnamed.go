@@ -25,7 +25,7 @@ const listingLag = 10 * time.Second
 // inquiry looks into the unnamed creates of one type and target.
 type inquiry struct {
 	looker
-	// owned holds the id, the name and the identity of each object of the type that the state has.
+	// owned holds the key, the name and the identity of each object of the type that the state has.
 	owned map[string]bool
 	// listings and objects hold what was asked already, by query and by key. A listing that failed is nil.
 	listings map[string]*[]listed
@@ -45,16 +45,17 @@ type suspect struct {
 
 func (r *resource) newInquiry(s *state.State) *inquiry {
 	q := &inquiry{looker: looker{resource: r}, owned: map[string]bool{}, listings: map[string]*[]listed{}, objects: map[string]lookResult{}}
+	key := r.plugin.Rules.Key(r.typeName)
 	for ref, o := range s.Objects {
 		if ref.Instance.Resource.Mode == addr.Managed && ref.Instance.Resource.Type == r.typeName {
-			var attributes struct{ ID string }
-			_ = json.Unmarshal(o.Attributes, &attributes) // it may have no id
-			q.owned[attributes.ID] = true
+			var attributes map[string]string
+			_ = json.Unmarshal(o.Attributes, &attributes) // it goes on past the attributes that are not text
+			q.owned[attributes[key]] = true
 			if v, err := decodeStored(r.schema, o); err == nil {
 				name, _ := r.nameOf(v.Value)
 				q.owned[name] = true
 			}
-			q.owned[o.Flatmap["id"]] = true
+			q.owned[o.Flatmap[key]] = true
 			q.owned[string(o.Identity)] = true
 		}
 	}
@@ -235,7 +236,7 @@ func (q *inquiry) madeAtAnotherTime(intent *state.Intent, search search, o lookR
 
 func (q *inquiry) owns(o lookResult) bool {
 	name, _ := q.nameOf(o.Value)
-	return q.owned[idOf(o.Value, nil)] || q.owned[name] || q.isWholeIdentity(o.Identity) && q.owned[jsonOf(o.Identity)]
+	return q.owned[q.keyOf(o.Value)] || q.owned[name] || q.isWholeIdentity(o.Identity) && q.owned[jsonOf(o.Identity)]
 }
 
 // searches is what the unnamed creates of a round share.

@@ -169,6 +169,7 @@ var functions = map[string]function.Function{
 	"length":     stdlib.LengthFunc,
 	"lower":      stdlib.LowerFunc,
 	"prefixed":   prefixedFunc,
+	"range":      stdlib.RangeFunc,
 	"regex":      stdlib.RegexFunc,
 	"replace":    stdlib.ReplaceFunc,
 	"split":      stdlib.SplitFunc,

@@ -33,6 +33,7 @@ type searchRule struct {
 	Config        *hcl.Attribute `hcl:"config"`
 	IDs           *hcl.Attribute `hcl:"ids"`
 	IDSuffix      *hcl.Attribute `hcl:"id_suffix"`
+	Key           string         `hcl:"key,optional"`
 	NotFound      []string       `hcl:"not_found,optional"`
 	Same          []string       `hcl:"same,optional"`
 	When          *hcl.Attribute `hcl:"when"`
@@ -97,6 +98,14 @@ func (p *Provider) SetLater(typeName, argument string) bool {
 	lookup := p.lookupFor(typeName)
 	search := p.searchFor(typeName)
 	return lookup != nil && named(lookup.Later, argument) || search != nil && named(search.Later, argument)
+}
+
+// Key names the attribute that tells one object of a type from another.
+func (p *Provider) Key(typeName string) string {
+	if r := p.searchFor(typeName); r != nil && r.Key != "" {
+		return r.Key
+	}
+	return "id"
 }
 
 // Clears names the collections that the service fills, and that a later step of the create empties.

@@ -135,6 +135,34 @@ provider "aws" {
     later       = ["version_stages"]
   }
 
+  # A data source gives only the newest of these versions. The others are numbered, and a deleted one reads as absent.
+
+  search "aws_ecs_task_definition" {
+    data_source = "aws_ecs_task_definition"
+    config      = { region = self.region, task_definition = self.family }
+    ids         = [for n in range(result.revision, result.revision - 100) : "${regex("^.*:", result.arn)}${n}" if n > 0]
+    not_found   = ["Unable to describe task definition", "couldn't find resource"]
+    key         = "arn" # its id is its family
+    same        = ["container_definitions", "cpu", "memory", "execution_role_arn", "task_role_arn"]
+    later       = ["tags", "tags_all"]
+  }
+
+  search "aws_lambda_layer_version" {
+    data_source = "aws_lambda_layer_version"
+    config      = { region = self.region, layer_name = self.layer_name }
+    ids         = [for n in range(result.version, result.version - 100) : "${result.layer_arn}:${n}" if n > 0]
+    not_found   = ["ResourceNotFoundException", "empty (response|result)"]
+    same        = ["description", "license_info"]
+    created     = replace(found.created_date, "+0000", "Z")
+  }
+
+  search "aws_api_gateway_deployment" {
+    action  = "aws_api_deployments"
+    config  = { region = self.region, api = self.rest_api_id }
+    same    = ["description"]
+    created = found.created_date
+  }
+
   # These have a lookup for when they are given a name. Otherwise the provider makes
   # one of a prefix, the time and a counter, and a read takes the prefix from it again.
 
