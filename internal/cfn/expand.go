@@ -29,8 +29,10 @@ type block struct {
 	reads map[string][]string
 	// fixedName is the argument that holds a name from the template, if any.
 	fixedName string
-	// upgraded is the argument that holds a version which AWS upgrades by itself, if any.
-	upgraded string
+	// given counts the arguments and nested blocks that the template sets, by their paths.
+	given map[string]int
+	// drawn lists the arguments that hold a drawn name. drifts and stays are as in the mapping.
+	drawn, drifts, stays []string
 }
 
 func (b *block) isManaged() bool { return b.mode == "resource" }
@@ -127,22 +129,21 @@ func (s *scope) addBlock(part *hclsyntax.Block) {
 		b.keyed = true
 	}
 	b.afterSiblings = s.holds(expression(part.Body, "after_siblings"))
-	b.upgraded = s.eval(expression(part.Body, "upgraded")).str()
+	b.given = map[string]int{}
 	b.reads = map[string][]string{}
-	var ignored []string
-	b.body = s.writeBody(part.Body, func(name string, n *notes) {
+	b.body = s.writeBody(part.Body, b.given, "", func(name string, n *notes) {
 		b.reads[name] = append(b.reads[name], n.properties...)
 		if n.drawn {
-			ignored = append(ignored, name)
+			b.drawn = append(b.drawn, name)
+			delete(b.given, name)
 		} else if n.named {
 			b.fixedName = name
 		}
 	})
-	for _, argument := range s.eval(expression(part.Body, "ignore_changes")).elements() {
-		ignored = append(ignored, argument.text)
-	}
+	b.drifts = slices.DeleteFunc(s.names(part.Body, "drifts"), func(argument string) bool { return b.given[argument] == 0 })
+	b.stays = s.names(part.Body, "stays")
 	if b.isManaged() {
-		b.lifecycle = r.lifecycle(ignored)
+		b.lifecycle = r.lifecycle(slices.Concat(b.drawn, b.drifts, s.names(part.Body, "ignore_changes")))
 	}
 	r.resolver().checkAssets(b.body)
 	if same := r.compiler.blocks[b.address()]; same == nil {
@@ -153,8 +154,8 @@ func (s *scope) addBlock(part *hclsyntax.Block) {
 	}
 }
 
-// writeBody returns a body's arguments and nested blocks as HCL. note, if set, hears about each.
-func (s *scope) writeBody(body *hclsyntax.Body, note func(name string, n *notes)) string {
+// writeBody returns a body's arguments and nested blocks as HCL, and counts them in given, after a prefix. note, if set, hears about each.
+func (s *scope) writeBody(body *hclsyntax.Body, given map[string]int, prefix string, note func(name string, n *notes)) string {
 	var out strings.Builder
 	noting := func(name string, write func(*scope)) {
 		if note == nil {
@@ -170,13 +171,18 @@ func (s *scope) writeBody(body *hclsyntax.Body, note func(name string, n *notes)
 		noting(argument.Name, func(s *scope) {
 			if v := s.eval(argument.Expr); v != nil {
 				fmt.Fprintf(&out, "%s = %s\n", argument.Name, render(v))
+				if v.text != "" || len(v.items)+len(v.fields) > 0 { // to the provider, an empty value is none
+					given[prefix+argument.Name]++
+				}
 			}
 		})
 	}
 	for _, nested := range body.Blocks {
 		noting(nested.Type, func(s *scope) {
 			for _, inner := range s.repeat(nested.Body) {
-				fmt.Fprintf(&out, "\n%s {\n%s}\n", nested.Type, strings.TrimPrefix(inner.writeBody(nested.Body, nil), "\n"))
+				given[prefix+nested.Type]++
+				content := inner.writeBody(nested.Body, given, prefix+nested.Type+".", nil)
+				fmt.Fprintf(&out, "\n%s {\n%s}\n", nested.Type, strings.TrimPrefix(content, "\n"))
 			}
 		})
 	}

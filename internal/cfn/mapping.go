@@ -46,8 +46,11 @@ func expression(body *hclsyntax.Body, name string) hclsyntax.Expression {
 }
 
 // names returns an attribute that is a constant list.
-func (m *mapping) names(attribute string) (names []string) {
-	for _, item := range new(scope).eval(expression(m.body, attribute)).elements() {
+func (m *mapping) names(attribute string) []string { return new(scope).names(m.body, attribute) }
+
+// names returns an attribute that is a list of texts.
+func (s *scope) names(body *hclsyntax.Body, attribute string) (names []string) {
+	for _, item := range s.eval(expression(body, attribute)).elements() {
 		names = append(names, item.text)
 	}
 	return names
@@ -82,7 +85,7 @@ func partName(part *hclsyntax.Block) string {
 }
 
 // controls are the attributes of a part, or of a block within one, that are not the provider's arguments.
-var controls = []string{"if", "from", "keyed_by", "after_siblings", "ignore_changes", "setting", "upgraded"}
+var controls = []string{"if", "from", "keyed_by", "after_siblings", "ignore_changes", "drifts", "stays", "setting"}
 
 // arguments returns a body's other attributes, in the order of the source.
 func arguments(body *hclsyntax.Body) []*hclsyntax.Attribute {

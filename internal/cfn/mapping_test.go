@@ -286,6 +286,7 @@ func TestEachArgumentIsInTheProvidersSchema(t *testing.T) {
 				}
 				blocks[partName(part)] = r.Block
 				checkArguments(t, part.Labels[0], part.Body, r.Block)
+				checkPaths(t, part)
 			}
 			for _, reference := range surveyOf(m).own {
 				name, rest := "", reference[1:]
@@ -298,6 +299,37 @@ func TestEachArgumentIsInTheProvidersSchema(t *testing.T) {
 			}
 		}
 	}
+}
+
+// checkPaths checks that the lists of a part name only its own arguments and blocks.
+func checkPaths(t *testing.T, part *hclsyntax.Block) {
+	for _, control := range []string{"drifts", "stays"} {
+		for _, path := range outcomes(expression(part.Body, control)) {
+			body := part.Body
+			for name := range strings.SplitSeq(path, ".") {
+				if i := slices.IndexFunc(body.Blocks, func(b *hclsyntax.Block) bool { return b.Type == name }); i >= 0 {
+					body = body.Blocks[i].Body
+				} else if body.Attributes[name] == nil {
+					t.Errorf("%s of %s has %s, which is not mapped", control, part.Labels[0], path)
+				}
+			}
+		}
+	}
+}
+
+// outcomes returns each text that a list may hold, whatever its conditions say.
+func outcomes(e hclsyntax.Expression) (all []string) {
+	switch e := e.(type) {
+	case *hclsyntax.ConditionalExpr:
+		return slices.Concat(outcomes(e.TrueResult), outcomes(e.FalseResult))
+	case *hclsyntax.TupleConsExpr:
+		for _, item := range e.Exprs {
+			all = append(all, outcomes(item)...)
+		}
+	case *hclsyntax.TemplateExpr:
+		all = append(all, new(scope).eval(e).text)
+	}
+	return all
 }
 
 func checkArguments(t *testing.T, where string, body *hclsyntax.Body, b *schema.Block) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -171,6 +172,9 @@ var yamlBooleans = map[string]bool{
 	"false": false, "False": false, "FALSE": false, "no": false, "No": false, "NO": false, "off": false, "Off": false, "OFF": false,
 }
 
+// notDecimal matches the integers of YAML 1.1 in base 2, 8 and 16. Such an account id would silently become another.
+var notDecimal = regexp.MustCompile(`^[-+]?0(b[01_]+|[0-7_]+|x[0-9a-fA-F_]+)$`)
+
 func untagged(node *yaml.Node) (*value, error) {
 	switch node.Kind {
 	case yaml.AliasNode:
@@ -197,6 +201,9 @@ func untagged(node *yaml.Node) (*value, error) {
 			}
 		}
 		return out, nil
+	}
+	if node.Style == 0 && notDecimal.MatchString(node.Value) {
+		return nil, fmt.Errorf("line %d: YAML reads %s as a number that is not decimal. Put it in quotes if it is text, or else write it in decimal with no leading zero", node.Line, node.Value)
 	}
 	if truth, ok := yamlBooleans[node.Value]; ok && (node.Style == 0 || node.Tag == "!!bool") {
 		return boolean(truth), nil

@@ -12,22 +12,25 @@ import (
 	"github.com/corbel-iac/corbel/internal/state"
 )
 
-// Rules adds to the provider rules. CloudFormation carries on when its client dies, so a kill must need no resolve.
-// A second create of these types leaves at worst an unused version, and listing them is slow or impossible.
-const Rules = `provider "aws" {
-  repeatable = ["aws_api_gateway_deployment", "aws_ecs_task_definition", "aws_lambda_layer_version"]
-}`
-
-// Label returns the construct path or the logical id of an object, with its type. For any other it returns the address.
-func (c *Configuration) Label(a addr.Instance) string {
-	switch b := c.blocks[a.String()]; {
-	case b == nil:
-		return a.String()
-	case b.main || len(b.owner.blocks) == 1:
-		return b.owner.label()
-	default:
-		return b.owner.label() + ", its " + b.typeName
+// Label returns the construct path or the logical id of an object, with its type. For one that the configuration
+// lacks, it returns what s has stored, or else the address. Both c and s may be nil.
+func (c *Configuration) Label(a addr.Instance, s *state.State) string {
+	if c != nil && c.blocks[a.String()] != nil {
+		return c.blocks[a.String()].label()
 	}
+	if s != nil {
+		if o := s.Objects[state.Ref{Instance: a}]; o != nil && o.Declaration != nil {
+			return o.Declaration.Label
+		}
+	}
+	return a.String()
+}
+
+func (b *block) label() string {
+	if b.main || len(b.owner.blocks) == 1 {
+		return b.owner.label()
+	}
+	return b.owner.label() + ", its " + b.typeName
 }
 
 // IsOthers reports whether a state holds objects, and none of a resource of this template.
@@ -70,8 +73,7 @@ type refined struct {
 	compiled *Configuration
 }
 
-// Prepare has an object with a fixed name deleted first, where it is tainted or -replace names it.
-// It also leaves alone a version that AWS has upgraded.
+// Prepare gives each block its memory. It has an object with a fixed name deleted first, where it is tainted or -replace names it.
 func (p refined) Prepare(host program.Host, setup program.Setup) {
 	p.Program.Prepare(host, setup)
 	for _, b := range p.compiled.blocks {
@@ -80,11 +82,9 @@ func (p refined) Prepare(host program.Host, setup program.Setup) {
 		if declared == nil {
 			continue
 		}
+		declared.Memory = b
 		if b.fixedName != "" {
 			declared.UniqueNames = []cty.Path{cty.GetAttrPath(b.fixedName)}
-		}
-		if b.upgraded != "" {
-			declared.Tolerates = b.tolerateUpgrade
 		}
 	}
 }

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-
-	"github.com/zclconf/go-cty/cty"
 )
 
 func TestASecretIsSentAgainWhenTheTextAroundItChanges(t *testing.T) {
@@ -42,10 +40,19 @@ func TestNumbersInJSONStayNumbers(t *testing.T) {
 		has(`numeric = [">", 1.50, "<", 1e3]`, `account = ["012345678901"]`)
 }
 
+func TestANumberThatIsNotDecimalIsRefused(t *testing.T) {
+	for _, number := range []string{"012345670123", "0x1F", "-010"} {
+		if _, err := Parse([]byte("Resources:\n  R: {Account: " + number + "}")); err == nil || !strings.Contains(err.Error(), "line 2: YAML reads "+number) {
+			t.Errorf("%s gives %v", number, err)
+		}
+	}
+	mustCompile(t, `Resources: {T: {Type: AWS::SNS::Topic, Properties: {TopicName: "0123", DisplayName: !Sub 0123}}}`).has(`name = "0123" display_name = "0123"`)
+}
+
 func TestOnlyWhatIsAutoscaledIsLeftAlone(t *testing.T) {
 	const template = `
 Resources:
-  Table: {Type: AWS::DynamoDB::Table, Properties: {TimeToLiveSpecification: {AttributeName: at, Enabled: true}}}
+  Table: {Type: AWS::DynamoDB::Table, Properties: {TimeToLiveSpecification: {AttributeName: at, Enabled: true}, ProvisionedThroughput: {ReadCapacityUnits: 1, WriteCapacityUnits: 1}}}
   Target: {Type: AWS::ApplicationAutoScaling::ScalableTarget, Properties: {ResourceId: !Sub "table/${Table}", ScalableDimension: "dynamodb:%s"}}`
 	mustCompile(t, fmt.Sprintf(template, "table:ReadCapacityUnits")).has("ignore_changes = [name, read_capacity]")
 	_, err := compile(t, fmt.Sprintf(template, "index:ReadCapacityUnits"))
@@ -68,34 +75,4 @@ Outputs: {Result: {Value: !GetAtt %s}}`
 		mustCompile(t, fmt.Sprintf(template, attribute)).has("insecure_value sensitive = true")
 	}
 	mustCompile(t, fmt.Sprintf(template, "Given.Type")).has(".type }")
-}
-
-func TestOnlyALaterMinorVersionIsTolerated(t *testing.T) {
-	b := mustCompile(t, "Resources: {D: {Type: AWS::RDS::DBInstance}}").blocks["aws_db_instance.D"]
-	database := func(version cty.Value) cty.Value {
-		return cty.ObjectVal(map[string]cty.Value{"engine_version": version})
-	}
-	for _, tt := range []struct {
-		present, wanted string
-		stays           bool
-	}{
-		{"16.10", "16.4", true},
-		{"8.0.41", "8.0.39", true},
-		{"8.0.mysql_aurora.3.10.0", "8.0.mysql_aurora.3.08.2", true},
-		{"16.4", "16.10", false},
-		{"16.10", "17.2", false},
-		{"17.2", "16.4", false},
-		{"8.4.3", "8.0.39", false},
-		{"8.4.3", "8.0", false},
-		{"", "16.4", false},
-	} {
-		if ignored := b.tolerateUpgrade(database(cty.StringVal(tt.present)), database(cty.StringVal(tt.wanted))); (ignored != nil) != tt.stays {
-			t.Errorf("%+v ignores %v", tt, ignored)
-		}
-	}
-	for _, wanted := range []cty.Value{cty.UnknownVal(cty.String), cty.NullVal(cty.String)} {
-		if b.tolerateUpgrade(database(cty.StringVal("16.4")), database(wanted)) != nil {
-			t.Errorf("%#v is ignored", wanted)
-		}
-	}
 }

@@ -86,7 +86,8 @@ func (t *task) createIntent(d *difference) (*state.Intent, *diag.Failure) {
 
 // like returns what a new object has from its configuration.
 func (t *task) like() state.Object {
-	return withLifecycle(state.Object{Sensitive: t.res.marked, Deps: t.change.Deps, CreateFirst: t.change.CreateFirst}, t.res.block)
+	like := state.Object{Sensitive: t.res.marked, Deps: t.change.Deps, CreateFirst: t.change.CreateFirst, Declaration: t.res.declaration()}
+	return withLifecycle(like, t.res.block)
 }
 
 func (t *task) provisions() bool { return t.res.block.ProvisionsOnCreate }

@@ -32,7 +32,7 @@ func (r *resource) diff(o *object) (*difference, *diag.Failure) {
 	if o == nil {
 		return r.compare(provider.Object{Value: r.null()}, r.null())
 	}
-	r = r.finishing(o)
+	r = r.finishing(o).heedingEdits(o)
 	d, f := r.compare(o.Object, o.Value)
 	if f != nil {
 		return nil, f
@@ -93,9 +93,6 @@ func (r *resource) ignoring(prior, v cty.Value) cty.Value {
 	}
 	// The prior value of a write-only argument is null. Its version alone decides whether it is sent.
 	ignored := slices.DeleteFunc(slices.Clone(r.block.Ignore), r.schema.Block.IsWriteOnly)
-	if r.block.Tolerates != nil {
-		ignored = append(ignored, r.block.Tolerates(prior, r.config)...)
-	}
 	if len(ignored) == 0 {
 		return v
 	}

@@ -268,5 +268,8 @@ func (p *planner) chooseAction(c *candidate, o *object, change *plan.Change, wat
 		}
 	}
 	change.Harmless = change.Action == plan.Update && c.res.plugin.Rules.HarmlessReplace(c.res.typeName)
-	return nil
+	if o == nil {
+		return nil
+	}
+	return p.remember(c.res, o, change)
 }

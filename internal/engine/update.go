@@ -59,6 +59,7 @@ func (t *task) updated(o *object) state.Object {
 	next.Sensitive = t.res.afterSensitive(o.Value, o)
 	next.Deps = t.change.Deps
 	next.CreateFirst = t.change.CreateFirst
+	next.Declaration = t.res.declaration()
 	return next
 }
 

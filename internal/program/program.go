@@ -115,8 +115,8 @@ type Block struct {
 	// Changes to the arguments at Ignore, or with IgnoreAll to any, are not applied.
 	Ignore    []cty.Path
 	IgnoreAll bool
-	// Tolerates, if set, returns more to ignore: the arguments whose present values may stay, though others are wanted.
-	Tolerates func(present, wanted cty.Value) []cty.Path
+	// Memory may be nil.
+	Memory Memory
 
 	HasConditions                           bool
 	ProvisionsOnCreate, ProvisionsOnDestroy bool
@@ -134,6 +134,16 @@ type Block struct {
 
 // Unstored reports whether a data source's result is kept out of the state and of plans.
 func (b *Block) Unstored() bool { return b.Credential || b.Transient }
+
+// Memory lets a block go by what it declared when its object was last applied. That is nil for an imported object.
+type Memory interface {
+	// Declaration returns what is stored with an object once it has the wanted values.
+	Declaration(wanted cty.Value) *state.Declaration
+	// Edited returns those of Block.Ignore that are applied all the same, since they have been edited.
+	Edited(last *state.Declaration, wanted cty.Value) []cty.Path
+	// Objection says why a change in place, or none, would fall short of what was edited. Otherwise it is "".
+	Objection(last *state.Declaration, s *schema.Block, before, after cty.Value) string
+}
 
 // Removal is a statement that some objects are no longer wanted.
 type Removal struct {

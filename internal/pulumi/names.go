@@ -60,6 +60,12 @@ func (n *Names) Properties(r addr.Resource) func(attributes ...string) string {
 
 var snakeCase = regexp.MustCompile(`\b[a-z][a-z0-9]*(_[a-z0-9]+)+\b`)
 
+// Retention says why an object is kept when it is no longer wanted.
+func (*Names) Retention() string { return "retainOnDelete is set" }
+
+// DeletesLast is true, since only the end of a program shows what has left it.
+func (*Names) DeletesLast() bool { return true }
+
 // Reword puts the program's names in place of a resource's top-level attributes in a provider's message.
 func (n *Names) Reword(r addr.Resource, message string) string {
 	kind, p := n.find(r)

@@ -11,7 +11,6 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
-	"github.com/corbel-iac/corbel/internal/addr"
 	"github.com/corbel-iac/corbel/internal/backend"
 	"github.com/corbel-iac/corbel/internal/cfn"
 	"github.com/corbel-iac/corbel/internal/cfn/account"
@@ -44,6 +43,8 @@ type cdkProject struct {
 	// app and compiled are nil in an outline.
 	app      *cfn.App
 	compiled *cfn.Configuration
+	// opened is the state that the run began with, or nil.
+	opened *state.State
 }
 
 const (
@@ -230,11 +231,16 @@ func (c *cdkProject) writeAssets(dir string, ignored bool) error {
 
 // start returns the program to run on a state.
 func (c *cdkProject) start(compiled program.Program, current *state.State) (program.Program, error) {
+	c.opened = current
 	if name := c.run.opts.Template; name != "" {
-		app, err := c.readTemplate()
-		if err != nil {
-			return nil, err
-		} else if app.Stacks[0].Template.IsOthers(current) {
+		app := c.app
+		if c.outline {
+			var err error
+			if app, err = c.readTemplate(); err != nil {
+				return nil, err
+			}
+		}
+		if app.Stacks[0].Template.IsOthers(current) {
 			return nil, problem.New(nil, "The state is another template's",
 				"None of its objects is a resource of %s, so all would be deleted. Give each template a state of its own with -stack=NAME. "+
 					"If they are meant to go, first run `corbel destroy` without -template.", name)
@@ -254,36 +260,4 @@ func (c *cdkProject) checkReplacements(p *plan.Plan) error {
 		return problem.New(nil, "The plan replaces what CloudFormation would not", "This plan was not applied.\n\n%s", err)
 	}
 	return nil
-}
-
-func (c *cdkProject) label(address string) string {
-	if a, err := addr.ParseInstance(address); err == nil {
-		return constructs{c.compiled}.Object(a)
-	}
-	return address
-}
-
-// useLabels has a diagnostic name its objects by their construct paths.
-func (r *Reporter) useLabels(d *Diagnostic) {
-	if r.label == nil {
-		return
-	}
-	d.Addresses = slices.Clone(d.Addresses)
-	for n, address := range d.Addresses {
-		d.Addresses[n] = r.label(address)
-	}
-}
-
-// constructs is the vocabulary of a compiled app, which is nil in an outline. Attributes keep the provider's names.
-type constructs struct{ compiled *cfn.Configuration }
-
-func (c constructs) Object(a addr.Instance) string {
-	if c.compiled == nil {
-		return a.String()
-	}
-	return c.compiled.Label(a)
-}
-
-func (constructs) Properties(addr.Resource) func(attributes ...string) string {
-	return func(attributes ...string) string { return attributes[len(attributes)-1] }
 }

@@ -29,8 +29,6 @@ type loader struct {
 	modules  func() (*install.Installer, error)
 	// generate, if set, adds files to the options before the whole configuration is read.
 	generate func() error
-	// moreRules come after the user's own.
-	moreRules []rules.File
 	// config is nil until it is loaded.
 	config *config.Config
 }
@@ -173,6 +171,6 @@ func (l *loader) loadRules() (*rules.Set, error) {
 			return nil, problem.Wrap(err, "Unreadable rule file")
 		}
 	}
-	set, diags := rules.Load(append(files, l.moreRules...))
+	set, diags := rules.Load(files)
 	return set, l.report.check(diags)
 }

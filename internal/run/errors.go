@@ -116,8 +116,7 @@ func (r *Reporter) diagnostic(d *hcl.Diagnostic) Diagnostic {
 	if info, ok := d.Extra.(*diag.Info); ok && len(info.Addresses) > 0 {
 		out.Address = info.Addresses[0]
 		out.Addresses = info.Addresses
-		r.useProgramNames(&out)
-		r.useLabels(&out)
+		r.useVocabulary(&out)
 	}
 	if d.Subject != nil && d.Subject.Filename != "" {
 		out.Range, out.Snippet = r.locate(*d.Subject)

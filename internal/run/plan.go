@@ -3,7 +3,6 @@ package run
 import (
 	"context"
 
-	"github.com/corbel-iac/corbel/internal/addr"
 	"github.com/corbel-iac/corbel/internal/config"
 	"github.com/corbel-iac/corbel/internal/explain"
 	"github.com/corbel-iac/corbel/internal/jsonplan"
@@ -72,15 +71,9 @@ func (r *Run) plan(ses *session, req plan.Request) (*Plan, error) {
 }
 
 func (r *Run) newPlan(made *plan.Plan) *Plan {
-	p := &Plan{plan: made, config: r.loader.config, schemas: r.providers.schema, expectsRetained: r.pulumi != nil || r.cdk != nil}
+	p := &Plan{plan: made, config: r.loader.config, schemas: r.providers.schema, vocabulary: r.vocabulary(made.Prior), expectsRetained: r.pulumi != nil || r.cdk != nil}
 	if r.pulumi != nil {
-		if names := r.pulumi.names(); names != nil {
-			p.vocabulary = names
-		}
 		return p
-	}
-	if r.cdk != nil {
-		p.vocabulary = constructs{r.cdk.compiled}
 	}
 	p.explain = &explain.Options{
 		Config: r.loader.config, Schemas: r.providers.schema, Functions: r.opts.functions(), Workspace: r.opts.Workspace, WorkingDir: r.opts.WorkingDir,
@@ -99,12 +92,6 @@ func (p *Plan) Names() (stack, workspace string) { return p.binding.Stack, p.bin
 
 // Sources returns the configuration, which is nil if it has changed since the plan was saved, and the providers' schemas.
 func (p *Plan) Sources() (*config.Config, jsonplan.Schemas) { return p.config, p.schemas }
-
-// Vocabulary is what a program in another language calls objects and their attributes.
-type Vocabulary interface {
-	Object(addr.Instance) string
-	Properties(addr.Resource) func(attributes ...string) string
-}
 
 // Vocabulary is nil for a configuration in HCL.
 func (p *Plan) Vocabulary() Vocabulary { return p.vocabulary }

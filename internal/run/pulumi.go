@@ -243,23 +243,3 @@ func findProject(dir, name string) (string, error) {
 	}
 	return found[0], nil
 }
-
-// useProgramNames words a diagnostic about some objects as their Pulumi program would.
-func (r *Reporter) useProgramNames(d *Diagnostic) {
-	if r.names == nil {
-		return
-	}
-	names := r.names()
-	first, err := addr.ParseInstance(d.Address)
-	if names == nil || err != nil {
-		return
-	}
-	d.Summary = names.Reword(first.Resource, d.Summary)
-	d.Detail = names.Reword(first.Resource, d.Detail)
-	d.Addresses = slices.Clone(d.Addresses)
-	for n, address := range d.Addresses {
-		if a, err := addr.ParseInstance(address); err == nil {
-			d.Addresses[n] = names.Object(a)
-		}
-	}
-}

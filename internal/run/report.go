@@ -11,7 +11,6 @@ import (
 	"github.com/corbel-iac/corbel/internal/config"
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/plan"
-	"github.com/corbel-iac/corbel/internal/pulumi"
 )
 
 // Event is one step of a run. The root package's Event documents the fields, and its EventKind the kinds.
@@ -52,10 +51,8 @@ type Reporter struct {
 	life    *lifetime
 	secrets *diag.Secrets
 	log     *debugLog
-	// names is nil unless the run is of a Pulumi program.
-	names func() *pulumi.Names
-	// label is nil unless the run is of a CDK app or a template. It gives an object's construct path.
-	label func(address string) string
+	// vocabulary gives nil for a configuration in HCL.
+	vocabulary func() Vocabulary
 	// config is what snippets are quoted from, or nil before it is loaded.
 	config *config.Config
 

@@ -13,11 +13,9 @@ import (
 	"time"
 
 	"github.com/corbel-iac/corbel/internal/addr"
-	"github.com/corbel-iac/corbel/internal/cfn"
 	"github.com/corbel-iac/corbel/internal/panics"
 	"github.com/corbel-iac/corbel/internal/problem"
 	"github.com/corbel-iac/corbel/internal/provider"
-	"github.com/corbel-iac/corbel/internal/rules"
 )
 
 // Run is one command, with all that it has opened.
@@ -61,13 +59,11 @@ func Begin(ctx context.Context, opts *Options, operation string) *Run {
 	if isCDK {
 		r.cdk = &cdkProject{run: r, operation: operation, outline: !slices.Contains(readsApp, operation)}
 		r.loader.generate = r.cdk.generate
-		r.loader.moreRules = []rules.File{{Name: "cloudformation" + ruleFileSuffix, Text: []byte(cfn.Rules)}}
-		r.Report.label = r.cdk.label
 	} else if opts.holdsPulumi() {
 		r.pulumi = newPulumiProject(r)
 		r.States.takeIn = r.pulumi.takeIn
-		r.Report.names = r.pulumi.names
 	}
+	r.Report.vocabulary = func() Vocabulary { return r.vocabulary(nil) }
 	r.Report.openLog(operation)
 	return r
 }

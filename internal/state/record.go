@@ -193,7 +193,12 @@ func (o *Object) Equal(p *Object) bool {
 		o.IdentityVersion == p.IdentityVersion && sameJSON(o.Identity, p.Identity) &&
 		o.Tainted == p.Tainted && o.Unfinished == p.Unfinished && o.Protected == p.Protected && o.Retained == p.Retained && o.DestroyProvisioner == p.DestroyProvisioner &&
 		o.Triggered == p.Triggered && o.CreateFirst == p.CreateFirst && slices.Equal(o.Deps, p.Deps) &&
-		maps.EqualFunc(o.Pending, p.Pending, sameJSON) && o.Changed.Equal(p.Changed)
+		maps.EqualFunc(o.Pending, p.Pending, sameJSON) && o.Declaration.Equal(p.Declaration) && o.Changed.Equal(p.Changed)
+}
+
+// Equal reports whether d and e would be stored alike. Either may be nil.
+func (d *Declaration) Equal(e *Declaration) bool {
+	return d == e || d != nil && e != nil && d.Label == e.Label && maps.Equal(d.Given, e.Given) && maps.Equal(d.Values, e.Values)
 }
 
 // Equal reports whether i and j would be stored alike. j may be nil.

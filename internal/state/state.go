@@ -124,8 +124,20 @@ type Object struct {
 	// Pending holds, by top-level attribute, the values of an update that was
 	// sent and not seen to succeed. Attributes holds those from before it.
 	Pending map[string]json.RawMessage `json:"pending,omitempty"`
+	// Declaration is nil unless the object is from a CDK app or a template.
+	Declaration *Declaration `json:"declaration,omitempty"`
 	// Changed is when Corbel last created or updated the object.
 	Changed time.Time `json:"changed,omitzero"`
+}
+
+// Declaration is what a program said of an object when that was last applied.
+type Declaration struct {
+	// Label is the program's own name for it.
+	Label string `json:"label"`
+	// Given counts the arguments and nested blocks that it set, by a path of names with dots between.
+	Given map[string]int `json:"given,omitempty"`
+	// Values holds those that it gave to the arguments which something else changes too.
+	Values map[string]string `json:"values,omitempty"`
 }
 
 // Op is a kind of changing call.

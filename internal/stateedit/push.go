@@ -38,6 +38,7 @@ func carryOver(current, pushed *state.State) (inDoubt []state.Ref) {
 			merged := *o
 			merged.Target = old.Target
 			merged.Pending = old.Pending
+			merged.Declaration = old.Declaration
 			merged.Changed = old.Changed
 			merged.Unfinished = old.Unfinished
 			merged.Protected = old.Protected

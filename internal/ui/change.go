@@ -119,9 +119,11 @@ func (c *change) remarks() []string {
 	e, because := c.extras, c.because()
 	add(because != "", because)
 	retainedBy, freed := "lifecycle.destroy is false", "first"
-	if c.label != "" { // a Pulumi program
-		retainedBy = "retainOnDelete is set"
-		freed = "only later, so this may be refused"
+	if c.names != nil {
+		retainedBy = c.names.Retention()
+		if c.names.DeletesLast() {
+			freed = "only later, so this may be refused"
+		}
 	}
 	add(c.retains, retainedBy+", so the existing object is left in place, and is no longer managed")
 	add(c.Deposed != "", "left over from a partially-failed replacement of this instance")

@@ -48,6 +48,8 @@ type change struct {
 	instance addr.Instance
 	// label is what a program in another language calls the object, or "".
 	label string
+	// names is nil for a configuration in HCL.
+	names run.Vocabulary
 	// movedFrom is zero unless the object moves.
 	movedFrom addr.Instance
 	reason    plan.Reason

@@ -12,6 +12,7 @@ import (
 func (p *Plan) reword(names run.Vocabulary) {
 	labelled := map[*shape]*shape{}
 	for _, c := range slices.Concat(p.changes, p.later, p.drift) {
+		c.names = names
 		c.label = names.Object(c.instance)
 		plain := c.values.shape
 		if labelled[plain] == nil {

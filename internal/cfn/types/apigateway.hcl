@@ -12,9 +12,8 @@ type "AWS::ApiGateway::RestApi" {
     tags                         = tags(Tags)
 
     endpoint_configuration {
-      from             = EndpointConfiguration
-      types            = Types
-      vpc_endpoint_ids = VpcEndpointIds
+      types            = or(EndpointConfiguration.Types, [aws.Partition == "aws" ? "EDGE" : "REGIONAL"])
+      vpc_endpoint_ids = EndpointConfiguration.VpcEndpointIds
     }
   }
 }
@@ -152,7 +151,7 @@ type "AWS::ApiGateway::Stage" {
     method_path = "*/*"
 
     settings {
-      logging_level          = LoggingLevel
+      logging_level          = or(LoggingLevel, "OFF")
       data_trace_enabled     = or(DataTraceEnabled, false)
       metrics_enabled        = or(MetricsEnabled, false)
       throttling_burst_limit = ThrottlingBurstLimit

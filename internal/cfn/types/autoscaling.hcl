@@ -3,6 +3,8 @@ type "AWS::ApplicationAutoScaling::ScalableTarget" {
   replaced_by = ["ResourceId", "ScalableDimension", "ServiceNamespace"]
 
   resource "aws_appautoscaling_target" {
+    stays = ["role_arn"] # the service takes its linked role in place of any other
+
     service_namespace  = ServiceNamespace
     resource_id        = ResourceId
     scalable_dimension = ScalableDimension

@@ -15,11 +15,16 @@ type "AWS::DynamoDB::Table" {
   }
 
   resource "aws_dynamodb_table" {
-    ignore_changes = [
+    # DynamoDB turns expiry off only if it is told the attribute that was used.
+    ignore_changes = TimeToLiveSpecification.AttributeName == null ? ["ttl[0].attribute_name"] : null
+    drifts = [
       autoscaled("dynamodb:table:ReadCapacityUnits") ? "read_capacity" : null,
       autoscaled("dynamodb:table:WriteCapacityUnits") ? "write_capacity" : null,
-      # DynamoDB turns expiry off only if it is told the attribute that was used.
-      TimeToLiveSpecification.AttributeName == null ? "ttl[0].attribute_name" : null,
+    ]
+    stays = [
+      "read_capacity", "write_capacity", "global_secondary_index.read_capacity", "global_secondary_index.write_capacity", "stream_view_type",
+      PointInTimeRecoverySpecification.PointInTimeRecoveryEnabled ? null : "point_in_time_recovery",
+      SSESpecification.SSEEnabled ? null : "server_side_encryption",
     ]
 
     name                        = name(TableName, 255)

@@ -87,7 +87,9 @@ type "AWS::ECS::Service" {
   replaced_by = ["ServiceName", "Cluster", "LaunchType", "SchedulingStrategy", "DeploymentController"]
 
   resource "aws_ecs_service" {
-    ignore_changes = DesiredCount == null || autoscaled("ecs:service:DesiredCount") ? ["desired_count"] : null
+    ignore_changes = DesiredCount == null ? ["desired_count"] : null
+    drifts         = DesiredCount != null && autoscaled("ecs:service:DesiredCount") ? ["desired_count"] : null
+    stays          = ["availability_zone_rebalancing"]
 
     name                               = name(ServiceName, 255)
     cluster                            = or(attribute(Cluster, "Arn"), Cluster)
@@ -121,14 +123,13 @@ type "AWS::ECS::Service" {
     }
 
     deployment_controller {
-      from = DeploymentController
-      type = Type
+      type = or(DeploymentController.Type, "ECS")
     }
 
     deployment_circuit_breaker {
-      from     = DeploymentConfiguration.DeploymentCircuitBreaker
-      enable   = Enable
-      rollback = Rollback
+      if       = DeploymentConfiguration.DeploymentCircuitBreaker != null || or(DeploymentController.Type, "ECS") == "ECS"
+      enable   = or(DeploymentConfiguration.DeploymentCircuitBreaker.Enable, false)
+      rollback = or(DeploymentConfiguration.DeploymentCircuitBreaker.Rollback, false)
     }
 
     alarms {

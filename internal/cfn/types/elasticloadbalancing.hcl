@@ -72,6 +72,8 @@ type "AWS::ElasticLoadBalancingV2::Listener" {
   replaced_by = ["LoadBalancerArn"]
 
   resource "aws_lb_listener" {
+    stays = ["default_action.order", matches(Protocol, "^(HTTPS|TLS)$") ? null : "ssl_policy"]
+
     load_balancer_arn = LoadBalancerArn
     protocol          = Protocol
     port              = Port

@@ -54,11 +54,10 @@ type "AWS::Lambda::Function" {
     }
 
     logging_config {
-      from                  = LoggingConfig
-      log_format            = or(LogFormat, "Text")
-      log_group             = LogGroup
-      application_log_level = ApplicationLogLevel
-      system_log_level      = SystemLogLevel
+      log_format            = or(LoggingConfig.LogFormat, "Text")
+      log_group             = LoggingConfig.LogGroup
+      application_log_level = LoggingConfig.ApplicationLogLevel
+      system_log_level      = LoggingConfig.SystemLogLevel
     }
   }
 }

@@ -27,14 +27,18 @@ type "AWS::RDS::DBCluster" {
   governs_delete = ["skip_final_snapshot"]
 
   resource "aws_rds_cluster" {
-    upgraded = "engine_version"
+    drifts = ["engine_version"]
+    stays = [
+      "engine_version", "db_cluster_parameter_group_name", "preferred_backup_window", "preferred_maintenance_window", "storage_type",
+      "serverlessv2_scaling_configuration", ManageMasterUserPassword ? null : "master_user_secret_kms_key_id",
+    ]
 
     cluster_identifier                  = lower(name(DBClusterIdentifier, 63))
     engine                              = Engine
     engine_mode                         = EngineMode
     engine_version                      = EngineVersion
     database_name                       = DatabaseName
-    port                                = Port
+    port                                = or(Port, EngineMode == "serverless" ? null : 3306) # also for PostgreSQL
     db_cluster_parameter_group_name     = DBClusterParameterGroupName
     db_subnet_group_name                = lower(DBSubnetGroupName)
     vpc_security_group_ids              = VpcSecurityGroupIds
@@ -83,6 +87,11 @@ type "AWS::RDS::DBInstance" {
   replaced_by = ["DBInstanceIdentifier", "DBClusterIdentifier", "DBSubnetGroupName"]
 
   resource "aws_rds_cluster_instance" {
+    stays = [
+      "db_parameter_group_name", "preferred_maintenance_window", "availability_zone", "ca_cert_identifier", "monitoring_role_arn",
+      "performance_insights_retention_period",
+    ]
+
     identifier                            = lower(name(DBInstanceIdentifier, 63))
     cluster_identifier                    = lower(DBClusterIdentifier)
     engine                                = Engine
@@ -119,7 +128,11 @@ type "AWS::RDS::DBInstance" {
   governs_delete = ["skip_final_snapshot"]
 
   resource "aws_db_instance" {
-    upgraded = "engine_version"
+    drifts = ["engine_version"]
+    stays = [
+      "engine_version", "parameter_group_name", "backup_window", "maintenance_window", "storage_type", "iops", "allocated_storage", "availability_zone",
+      "ca_cert_identifier", "monitoring_role_arn", ManageMasterUserPassword ? null : "master_user_secret_kms_key_id",
+    ]
 
     identifier                          = lower(name(DBInstanceIdentifier, 63))
     engine                              = lower(Engine)
@@ -208,12 +221,11 @@ type "AWS::RDS::DBProxyTargetGroup" {
     db_proxy_name = lower(DBProxyName)
 
     connection_pool_config {
-      from                         = ConnectionPoolConfigurationInfo
-      connection_borrow_timeout    = ConnectionBorrowTimeout
-      init_query                   = InitQuery
-      max_connections_percent      = MaxConnectionsPercent
-      max_idle_connections_percent = MaxIdleConnectionsPercent
-      session_pinning_filters      = SessionPinningFilters
+      connection_borrow_timeout    = ConnectionPoolConfigurationInfo.ConnectionBorrowTimeout
+      init_query                   = ConnectionPoolConfigurationInfo.InitQuery
+      max_connections_percent      = ConnectionPoolConfigurationInfo.MaxConnectionsPercent
+      max_idle_connections_percent = ConnectionPoolConfigurationInfo.MaxIdleConnectionsPercent
+      session_pinning_filters      = ConnectionPoolConfigurationInfo.SessionPinningFilters
     }
   }
 

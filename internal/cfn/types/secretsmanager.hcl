@@ -95,6 +95,9 @@ type "AWS::SecretsManager::RotationSchedule" {
   ]
 
   resource "aws_secretsmanager_secret_rotation" {
+    # The provider reads a secret's name back as its ARN, and would replace the schedule in every apply.
+    drifts = attribute(SecretId, "Id") == null ? ["secret_id"] : null
+
     secret_id           = SecretId
     rotation_lambda_arn = RotationLambdaARN
     rotate_immediately  = RotateImmediatelyOnUpdate

@@ -30,6 +30,8 @@ type "AWS::SNS::Subscription" {
   replaced_by = ["TopicArn", "Protocol", "Endpoint"]
 
   resource "aws_sns_topic_subscription" {
+    stays = FilterPolicy == null ? ["filter_policy_scope"] : null
+
     topic_arn             = TopicArn
     protocol              = Protocol
     endpoint              = Endpoint

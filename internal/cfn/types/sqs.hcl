@@ -4,6 +4,8 @@ type "AWS::SQS::Queue" {
   replaced_by = ["QueueName", "FifoQueue"]
 
   resource "aws_sqs_queue" {
+    stays = KmsMasterKeyId == null ? ["kms_data_key_reuse_period_seconds"] : ["sqs_managed_sse_enabled"]
+
     name                              = name(QueueName, 80, FifoQueue ? ".fifo" : null)
     fifo_queue                        = FifoQueue
     content_based_deduplication       = ContentBasedDeduplication

@@ -31,6 +31,10 @@ Resources:
     Type: AWS::ApiGateway::Method
     DependsOn: Deployment
     Properties: {RestApiId: !Ref Api, ResourceId: !GetAtt Api.RootResourceId, HttpMethod: PUT, Integration: !If [Second, {Type: MOCK}, !Ref AWS::NoValue]}
+  Quiet: {Type: AWS::ApiGateway::RestApi, Properties: {Name: quiet}}
+  QuietGet:
+    Type: AWS::ApiGateway::Method
+    Properties: {RestApiId: !Ref Quiet, ResourceId: !GetAtt Quiet.RootResourceId, HttpMethod: GET, Integration: {Type: MOCK}}
   Cluster: {Type: AWS::ECS::Cluster}
   Task: {Type: AWS::ECS::TaskDefinition, Properties: {ContainerDefinitions: [{Name: web, Image: nginx, Memory: 128}]}}
   Service: {Type: AWS::ECS::Service, Properties: {Cluster: !Ref Cluster, TaskDefinition: !Ref Task}}
@@ -87,6 +91,13 @@ Resources:
   LostStage: {Type: AWS::ApiGateway::Stage, Condition: Second, Properties: {RestApiId: !Ref Api, DeploymentId: !Ref Deployment, StageName: prod}}
   LostCluster: {Type: AWS::ECS::Cluster, Condition: Second}
   LostTask: {Type: AWS::ECS::TaskDefinition, Condition: Second, Properties: {ContainerDefinitions: [{Name: web, Image: nginx, Memory: 128}]}}
+  Revised: {Type: AWS::ECS::TaskDefinition, Properties: {ContainerDefinitions: [{Name: web, Image: !Ref Step, Memory: 128}]}}
+  LostLayer: {Type: AWS::Lambda::LayerVersion, Condition: Second, Properties: {Content: {S3Bucket: given, S3Key: layer.zip}, CompatibleRuntimes: [nodejs22.x]}}
+  LostDeployment: {Type: AWS::ApiGateway::Deployment, Condition: Second, DependsOn: QuietGet, Properties: {RestApiId: !Ref Quiet}}
+  LostRotation:
+    Type: AWS::SecretsManager::RotationSchedule
+    Condition: Second
+    Properties: {SecretId: given, RotationLambdaARN: !GetAtt Function.Arn, RotateImmediatelyOnUpdate: false, RotationRules: {AutomaticallyAfterDays: 30}}
   LostService: {Type: AWS::ECS::Service, Condition: Second, Properties: {Cluster: !Ref Cluster, TaskDefinition: !Ref Task}}
   LostTarget:
     Type: AWS::ApplicationAutoScaling::ScalableTarget

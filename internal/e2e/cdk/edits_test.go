@@ -1,0 +1,54 @@
+package cdk
+
+import (
+	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
+
+	"github.com/corbel-iac/corbel/internal/testcloud"
+)
+
+func TestAnEditCountsFromTheLastApply(t *testing.T) {
+	p := newProject(t, testcloud.AWSOptions{NoDatabases: true})
+	const template = "-template=shop.yaml"
+	p.Write("shop.yaml", `
+Resources:
+  Table:
+    Type: AWS::DynamoDB::Table
+    Properties:
+      TableName: orders
+      KeySchema: [{AttributeName: id, KeyType: HASH}]
+      AttributeDefinitions: [{AttributeName: id, AttributeType: S}]
+      ProvisionedThroughput: {ReadCapacityUnits: 5, WriteCapacityUnits: 1}
+  Scaling:
+    Type: AWS::ApplicationAutoScaling::ScalableTarget
+    Properties: {ServiceNamespace: dynamodb, ScalableDimension: "dynamodb:table:ReadCapacityUnits", ResourceId: !Sub "table/${Table}", MinCapacity: 1, MaxCapacity: 50}
+  Topic:
+    Type: AWS::SNS::Topic
+    UpdateReplacePolicy: Retain
+    Properties: {TopicName: news}
+  Cluster:
+    Type: AWS::ECS::Cluster
+    Properties: {ClusterSettings: [{Name: containerInsights, Value: enabled}]}`)
+	p.apply(template).OK()
+	client := dynamodb.NewFromConfig(p.cloud.Config())
+	scaled := &types.ProvisionedThroughput{ReadCapacityUnits: new(int64(40)), WriteCapacityUnits: new(int64(1))}
+	must(client.UpdateTable(t.Context(), &dynamodb.UpdateTableInput{TableName: new("orders"), ProvisionedThroughput: scaled}))(t)
+	p.planIsEmpty(template)
+
+	p.edit("shop.yaml", "Properties: {ClusterSettings", "# {ClusterSettings")
+	p.apply(template).Exit(1).Contains("An edit would have no effect", "Cluster (AWS::ECS::Cluster)", "- ClusterSettings (setting)")
+	p.edit("shop.yaml", "# {ClusterSettings", "Properties: {ClusterSettings")
+
+	// An edit that failed is still an edit. A name that is no longer given is drawn.
+	p.edit("shop.yaml", "TopicName: news", "", "ReadCapacityUnits: 5", "ReadCapacityUnits: 10")
+	denied := p.cloud.Deny(testcloud.Match{Action: "UpdateTable"}, testcloud.Error{Status: 400, Code: "ValidationException", Message: "no"})
+	p.apply(template).Exit(1).Contains("Topic (AWS::SNS::Topic) must be replaced", "its policy is Retain", "shop-Topic-")
+	denied.Release()
+	p.apply(template).OK().Contains("read_capacity = 40 -> 10", "0 added, 1 changed")
+	must(client.UpdateTable(t.Context(), &dynamodb.UpdateTableInput{TableName: new("orders"), ProvisionedThroughput: scaled}))(t)
+	p.planIsEmpty(template)
+
+	p.destroy(template).OK().Contains("Table (AWS::DynamoDB::Table) will be destroyed")
+}
