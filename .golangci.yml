@@ -192,7 +192,7 @@ linters:
         cfn:
           list-mode: lax
           files: ["**/internal/cfn/**", "!**/cfntest/*", "!$test"]
-          allow: [*addr, *suggest, *state, *plan, *program, *environ, *procgroup, github.com/corbel-iac/corbel/internal/awsconfig, github.com/corbel-iac/corbel/internal/cfn]
+          allow: [*addr, *schema, *suggest, *state, *plan, *program, *environ, *procgroup, github.com/corbel-iac/corbel/internal/awsconfig, github.com/corbel-iac/corbel/internal/cfn]
           deny: [{pkg: github.com/corbel-iac/corbel, desc: it is not a lower layer}]
         awsactions:
           list-mode: lax
