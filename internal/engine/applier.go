@@ -100,7 +100,7 @@ func applierIn(pass *pass, j *journal, p *plan.Plan, result *Result) *applier {
 		pass:     pass,
 		plan:     pass.firstPart(p),
 		searches: new(searches),
-		settings: findSettings(pass.program, p),
+		settings: findSettings(pass, p),
 		whole:    p,
 		damage:   newDamage(p),
 		releases: sync.OnceValue(func() map[state.Ref]*plan.Change { return plan.Releases(p) }),

@@ -33,6 +33,7 @@ func (p *planner) assemble() {
 	p.replacements.checkProtected()
 	p.markRepairs()
 	p.noteSkippedProvisioners()
+	p.protections.check()
 	slices.SortFunc(made.Prerequisites, func(a, b *plan.Prerequisite) int {
 		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Provider.String(), b.Provider.String()))
 	})

@@ -93,6 +93,13 @@ func (r *resource) ignoring(prior, v cty.Value) cty.Value {
 	}
 	// The prior value of a write-only argument is null. Its version alone decides whether it is sent.
 	ignored := slices.DeleteFunc(slices.Clone(r.block.Ignore), r.schema.Block.IsWriteOnly)
+	if name, needed := r.plugin.Rules.DeleteNeeds(r.typeName, r.config); needed {
+		// An imported object has none, and could never be deleted if that were kept.
+		path := cty.GetAttrPath(name)
+		if kept := schema.ValueAt(prior, path); kept.IsNull() || kept.RawEquals(cty.StringVal("")) {
+			ignored = slices.DeleteFunc(ignored, path.Equals)
+		}
+	}
 	if len(ignored) == 0 {
 		return v
 	}

@@ -41,6 +41,8 @@ type Options struct {
 	ScarceProcesses bool
 	// Narrow is plan.Request.Narrow for the commands that make no plan.
 	Narrow bool
+	// TryProtectedDeletes plans the deletes that a rule says would be refused. A test must delete all that it can, and its objects may be made up.
+	TryProtectedDeletes bool
 	// Events is called by one goroutine at a time. It may be nil.
 	Events func(Event)
 	// Abandon, when closed, asks providers to cut short the calls in flight.

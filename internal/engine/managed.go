@@ -174,6 +174,7 @@ func (p *planner) decide(c *candidate, l loaded, watches []program.Watch) (*plan
 	if f := p.replacements.note(c, change); f != nil {
 		return nil, f
 	}
+	p.protections.note(c.res, l.object, change)
 	after := program.Passes
 	if c.res.block.HasConditions {
 		after = c.args.Postconditions(funcs.MarkSensitive(change.After, change.AfterSensitive))

@@ -23,6 +23,8 @@ type orphans struct {
 	providers *providerFinder
 	renames   *renames
 	servers   *servers
+
+	protections *protections
 }
 
 var absenceReasons = map[program.Absence]plan.Reason{
@@ -153,6 +155,7 @@ func (o *orphans) planDelete(res *resource, l loaded, reason plan.Reason, stands
 	if standsIn {
 		change.StandsInFor = madeBy
 	}
+	o.protections.note(res, l.object, change)
 	o.renames.noteDelete(res, l.object, change)
 	o.draft.add(change)
 	return nil

@@ -32,6 +32,7 @@ type planner struct {
 	triggers     *triggers
 	renames      *renames
 	replacements *replacements
+	protections  *protections
 	servers      *servers
 	outliner     *outliner
 	drawnValues  *drawnValues
@@ -106,11 +107,12 @@ func assemblePlanner(pass *pass, d *draft) *planner {
 	p.triggers = &triggers{pass: pass, draft: d}
 	p.renames = &renames{pass: pass, draft: d}
 	p.replacements = &replacements{pass: pass, draft: d}
+	p.protections = &protections{pass: pass, draft: d}
 	p.drawnValues = &drawnValues{pass: pass, draft: d}
 	p.outliner = &outliner{pass: pass, draft: d, selection: p.selection, drawnValues: p.drawnValues, triggers: p.triggers}
 	p.servers = &servers{pass: pass, req: req, draft: d, selection: p.selection}
 	p.servers.followChanges = sync.OnceValue(func() program.Run { return p.outliner.replay(p.servers.markChange) })
-	p.orphans = &orphans{pass: pass, req: req, draft: d, selection: p.selection, refresher: p.refresher, providers: p.providers, renames: p.renames, servers: p.servers}
+	p.orphans = &orphans{pass: pass, req: req, draft: d, selection: p.selection, refresher: p.refresher, providers: p.providers, renames: p.renames, servers: p.servers, protections: p.protections}
 	p.refresher.orphans = p.orphans
 	return p
 }

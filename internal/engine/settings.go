@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"maps"
 	"sync"
 
 	"github.com/corbel-iac/corbel/internal/plan"
@@ -18,10 +19,10 @@ type settings struct {
 	waiting map[*plan.Change][]*task
 }
 
-func findSettings(source program.Program, p *plan.Plan) *settings {
-	s := &settings{waiting: map[*plan.Change][]*task{}}
-	if composite, ok := source.(program.Composite); ok {
-		s.owners = composite.Settings(p.Changes)
+func findSettings(pass *pass, p *plan.Plan) *settings {
+	s := &settings{owners: findParts(pass.rules, p), waiting: map[*plan.Change][]*task{}}
+	if composite, ok := pass.program.(program.Composite); ok {
+		maps.Copy(s.owners, composite.Settings(p.Changes))
 	}
 	for _, owner := range s.owners {
 		s.waiting[owner] = nil

@@ -177,6 +177,7 @@ func (s *streamer) planGoal(g program.Goal) (*plan.Plan, *state.Record) {
 	p.storeLifecycles()
 	p.renames.followRenames()
 	p.replacements.checkProtected()
+	p.protections.check()
 	if c := d.changes[ref]; s.shaken.Has(ref) && c.Puts() && s.wasHurt(c, own.Objects[ref], d.plan.Prior.Objects[ref]) {
 		p.markRepairs()
 		s.repaired.Set(ref.Instance, true)

@@ -77,6 +77,12 @@ func (s *section) check(c checker) {
 	for _, r := range s.Recoveries {
 		r.check(c.in(r.Body, r.Range).once(seen, "recovery for "+r.Type))
 	}
+	for _, r := range slices.Concat(s.Protections, s.DeleteNeeds) {
+		r.check(c.in(r.Body, r.Range))
+	}
+	for _, r := range s.Parts {
+		r.check(c.in(r.Body, r.Range).once(seen, "part "+r.Type))
+	}
 }
 
 func (r *readyRule) check(c checker) {

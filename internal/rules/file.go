@@ -41,6 +41,9 @@ type section struct {
 	Prerequisites     []*prerequisiteRule `hcl:"prerequisite,block"`
 	Performs          []*performsRule     `hcl:"performs,block"`
 	Recoveries        []*recoveryRule     `hcl:"recovery,block"`
+	Protections       []*argumentRule     `hcl:"protection,block"`
+	DeleteNeeds       []*argumentRule     `hcl:"delete_needs,block"`
+	Parts             []*partRule         `hcl:"part,block"`
 	Body              hcl.Body            `hcl:",body"`
 	Range             hcl.Range           `hcl:",def_range"`
 

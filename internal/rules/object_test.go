@@ -251,6 +251,30 @@ func TestFactsAboutProviders(t *testing.T) {
 	}
 }
 
+func TestProtection(t *testing.T) {
+	for _, c := range []struct{ provider, typeName, object, want string }{
+		{"aws", "aws_db_instance", `{deletion_protection = true}`, "deletion_protection"},
+		{"aws", "aws_db_instance", `{deletion_protection = false}`, ""},
+		{"aws", "aws_dynamodb_table", `{deletion_protection_enabled = true}`, "deletion_protection_enabled"},
+		{"aws", "aws_dynamodb_table", `{name = "from an older provider"}`, ""},
+		{"aws", "aws_alb", `{enable_deletion_protection = true}`, "enable_deletion_protection"},
+		{"aws", "aws_eks_cluster", `{deletion_protection = true, status = "ACTIVE"}`, "deletion_protection"},
+		{"aws", "aws_eks_cluster", `{deletion_protection = true, status = "FAILED"}`, ""},
+		{"aws", "aws_cognito_user_pool", `{deletion_protection = "ACTIVE"}`, "deletion_protection"},
+		{"aws", "aws_cognito_user_pool", `{deletion_protection = "INACTIVE"}`, ""},
+		{"aws", "aws_instance", `{disable_api_termination = true}`, ""},
+		{"google-beta", "google_sql_database_instance", `{deletion_protection = true}`, "deletion_protection"},
+	} {
+		if got, _ := rulesFor(t, c.provider).Protection(c.typeName, value(t, c.object)); got != c.want {
+			t.Errorf("%s %s: got %q, want %q", c.typeName, c.object, got, c.want)
+		}
+	}
+	const off = "provider \"aws\" {\nprotection \"off\" {\ntypes = [\"*\"]\nwhen = false\n}\n}"
+	if _, on := rulesFor(t, "aws", off).Protection("aws_db_instance", value(t, `{deletion_protection = true}`)); on {
+		t.Error("the user's rule did not turn the built-in one off")
+	}
+}
+
 func TestReadinessOfSlowTypes(t *testing.T) {
 	aws := rulesFor(t, "aws")
 	for _, c := range []struct {

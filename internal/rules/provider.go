@@ -31,6 +31,9 @@ type Provider struct {
 	prerequisites     []*prerequisiteRule
 	performs          []*performsRule
 	recoveries        []*recoveryRule
+	protections       []*argumentRule
+	deleteNeeds       []*argumentRule
+	parts             []*partRule
 }
 
 // add puts a section's rules after those that p has.
@@ -59,6 +62,8 @@ func (p *Provider) add(s *section) {
 	p.performs = append(p.performs, s.Performs...)
 	p.searches = append(p.searches, s.Searches...)
 	p.recoveries = append(p.recoveries, s.Recoveries...)
+	p.deleteNeeds = append(p.deleteNeeds, s.DeleteNeeds...)
+	p.parts = append(p.parts, s.Parts...)
 	for _, r := range s.Prerequisites {
 		if !slices.ContainsFunc(p.prerequisites, func(o *prerequisiteRule) bool { return o.Name == r.Name }) {
 			p.prerequisites = append(p.prerequisites, r)
@@ -66,11 +71,12 @@ func (p *Provider) add(s *section) {
 	}
 }
 
-// borrow adds what providers of one service share: its errors and its credentials.
+// borrow adds what providers of one service share: its errors, its credentials and its protections.
 func (p *Provider) borrow(s *section) {
 	p.credentials = append(p.credentials, s.Credentials...)
 	p.tookEffect = append(p.tookEffect, s.tookEffect)
 	p.errors = append(p.errors, s.Errors...)
+	p.protections = append(p.protections, s.Protections...)
 }
 
 // Caches reports whether a process of the provider keeps what it has learned of its service, even once that changes.

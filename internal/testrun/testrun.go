@@ -106,6 +106,7 @@ func (r *Runner) withEngine(ctx context.Context, p *mockedProgram, f func(*engin
 	borrowed := &borrower{processes: r.processes}
 	opts := r.opts.Engine
 	opts.Program = p
+	opts.TryProtectedDeletes = true
 	if p.destroying != nil { // the interrupt that ended the tests must not end their teardown
 		opts.Abandon = ctx.Done()
 		opts.StopProviders = nil

@@ -112,6 +112,21 @@ provider "fake" {
     failed = self.status == "failed"
   }
 
+  protection "value" {
+    types = ["fake_named"]
+    when  = self.value == "protected"
+  }
+
+  delete_needs "value" {
+    types = ["fake_named"]
+    when  = self.key == "snapshot"
+  }
+
+  part "fake_thing" {
+    of   = ["fake_named"]
+    when = self.value == "inside ${owner.id}"
+  }
+
   seed "fake_version" {
     arguments   = ["value"]
     data_source = "fake_secret"

@@ -7,6 +7,12 @@ provider "corbel/corbel" {
   # Its create draws a new password only after its delete has retired the old one.
   delete_first = ["corbel_secret_value"]
 
+  # A user that was dropped first would be missing from the final snapshot, with its grants and what it owned.
+  part "corbel_database_user" {
+    of   = ["aws_db_instance", "aws_rds_cluster"]
+    when = self.target_arn == owner.arn
+  }
+
   error "new_server" {
     class    = "not_ready"
     types    = ["corbel_database_user"]

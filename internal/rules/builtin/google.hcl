@@ -4,6 +4,12 @@ provider "google" {
 
   stable_ephemeral = ["google_secret_manager_secret_version"]
 
+  # The provider itself refuses these deletes.
+  protection "deletion_protection" {
+    types = ["google_sql_database_instance", "google_spanner_database", "google_bigtable_instance", "google_bigquery_table", "google_container_cluster"]
+    when  = self.deletion_protection
+  }
+
   error "new_api" {
     class    = "not_ready"
     match    = ["has not been used in project"]
