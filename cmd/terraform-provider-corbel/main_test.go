@@ -234,6 +234,23 @@ func usersLife(t *testing.T, engine string) {
 	}
 }
 
+// Corbel sends no delete for a user whose database goes too, so the secret still names that one.
+func TestTheSecretOfAUserWhoWentWithItsDatabaseServesAnother(t *testing.T) {
+	s := newStack(t, testcloud.AWSOptions{})
+	arn, master := s.newInstance("orders", "postgres", "")
+	s.newSecret("app", `{"username":"app","password":"as-before","host":"gone.invalid","dbInstanceIdentifier":"gone"}`)
+	s.write("main.tf", `
+		resource "corbel_database_user" "app" {
+		  master_secret_id = %q
+		  secret_id        = "app"
+		  username         = "app"
+		  ssl              = false
+		}
+		output "target" { value = corbel_database_user.app.target_arn }`, master)
+	s.run(apply, 0, arn)
+	s.must(s.cloud.Postgres("orders").Login(s.Context(), "app", "as-before"))
+}
+
 // Whatever keeps a user from logging in, the plan that mends it must be possible.
 func TestAUserWhoseDatabaseChangesCanStillBeManaged(t *testing.T) {
 	s := newStack(t, testcloud.AWSOptions{})

@@ -20,6 +20,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/rotation/database"
 	"github.com/corbel-iac/corbel/internal/rotation/function"
 	"github.com/corbel-iac/corbel/internal/rotation/secret"
+	"github.com/corbel-iac/corbel/internal/rotation/target"
 	"github.com/corbel-iac/corbel/internal/rotation/users"
 )
 
@@ -47,6 +48,7 @@ type userModel struct {
 	Present  types.String `tfsdk:"present_password_wo"`
 	Reset    types.Bool   `tfsdk:"reset_existing"`
 	Triggers types.Map    `tfsdk:"triggers"`
+	Target   types.String `tfsdk:"target_arn"`
 	Drift    string       `tfsdk:"drift"`
 }
 
@@ -107,6 +109,7 @@ func (*databaseUser) Schema(_ context.Context, _ resource.SchemaRequest, resp *r
 			"function_arn":        schema.StringAttribute{Optional: true, Validators: []validator.String{isFunction}, Description: "A rotation function that connects in the provider's place."},
 			"present_password_wo": presentPasswordAttribute(),
 			"reset_existing":      schema.BoolAttribute{Optional: true, Description: "Takes over a user who exists by giving it a new password."},
+			"target_arn":          schema.StringAttribute{Computed: true, Description: "The RDS instance or cluster that the master's secret names, if any."},
 			"triggers":            triggersAttribute(),
 			"drift":               driftAttribute(),
 		},
@@ -160,8 +163,33 @@ func (m *userModel) apply(ctx context.Context, c *client, old *users.User, prese
 		return false, err
 	}
 	m.ID = types.StringValue(info.ARN)
+	m.Target = types.StringNull()
+	if old == nil {
+		if err := m.leaveDeletedServer(ctx, c); err != nil {
+			return false, err
+		}
+	}
+	m.findTarget(ctx, c)
 	result, err := m.do(ctx, c, users.Request{Action: users.Apply, Old: old, Password: present, Reset: m.Reset.ValueBool()})
 	return result.Made, err
+}
+
+// findTarget keeps the last one known if the master's secret names none now, as in the middle of a destroy.
+func (m *userModel) findTarget(ctx context.Context, c *client) {
+	if info, v, err := c.Read(ctx, m.MasterID); err == nil {
+		if named := target.Named(info.ARN, v.Document); named != "" {
+			m.Target = types.StringValue(named)
+		}
+	}
+}
+
+// leaveDeletedServer frees a secret whose user went with its database, and so was never taken out of it.
+func (m *userModel) leaveDeletedServer(ctx context.Context, c *client) error {
+	info, v, err := c.value(ctx, m.ID.ValueString())
+	if err != nil || !target.Deleted(ctx, c.AWS, target.Named(info.ARN, v.Document)) {
+		return err
+	}
+	return c.strip(ctx, info.ARN, m.user().Detach)
 }
 
 func (r *databaseUser) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
@@ -203,6 +231,7 @@ func (r *databaseUser) Read(ctx context.Context, req resource.ReadRequest, resp 
 		if err := c.owns(m.ID.ValueString()); err != nil {
 			return err
 		}
+		m.findTarget(ctx, c)
 		if m.Drift, err = m.user().SecretDrift(ctx, c.Client); err != nil {
 			return err
 		}
@@ -217,6 +246,7 @@ func (r *databaseUser) Read(ctx context.Context, req resource.ReadRequest, resp 
 				m.Drift = users.DatabaseGone
 			default: // the plan may be the very one that opens the way, or mends the master or the function
 				resp.Diagnostics.AddWarning("The database user was not checked", err.Error())
+				resp.Diagnostics.Append(resp.State.SetAttribute(ctx, path.Root("target_arn"), m.Target)...)
 				return nil
 			}
 		}
@@ -232,7 +262,8 @@ func (r *databaseUser) Delete(ctx context.Context, req resource.DeleteRequest, r
 		if err := c.owns(m.ID.ValueString()); err != nil {
 			return err
 		}
-		if !m.user().ServerDeleted(ctx, c.Client) {
+		// A destroy that was cut short may have deleted both secrets, and then the database.
+		if !m.user().ServerDeleted(ctx, c.Client) && !target.Deleted(ctx, c.AWS, m.Target.ValueString()) {
 			_, err := m.do(ctx, c, users.Request{Action: users.Drop})
 			if errors.Is(err, secret.ErrGone) || errors.Is(err, secret.ErrNoValue) || errors.Is(err, database.ErrIncomplete) || err != nil && m.Function != nil {
 				return fmt.Errorf("%w. Dropping a user needs the master login, and its function if it has one: "+

@@ -182,21 +182,29 @@ func OfManaged(ctx context.Context, cfg aws.Config, info secret.Info) (Database,
 	return Database{}, fmt.Errorf("the database of secret %s: %w", info.Name, ErrGone)
 }
 
-// Deleted reports whether AWS says that the RDS database named in a secret no longer exists.
-func Deleted(ctx context.Context, cfg aws.Config, secretARN string, doc secret.Document) bool {
+// Named returns the ARN of the RDS database that a secret names, or "" if it names none.
+func Named(secretARN string, doc secret.Document) string {
 	a, err := arn.Parse(secretARN)
-	if err != nil {
-		return false
+	switch {
+	case err != nil:
+		return ""
+	case doc.Text(clusterKey) != "":
+		a.Resource = "cluster:" + doc.Text(clusterKey)
+	case doc.Text(instanceKey) != "":
+		a.Resource = "db:" + doc.Text(instanceKey)
+	default:
+		return ""
 	}
 	if before, _, ok := strings.Cut(doc.Text(secret.Host), ".rds.amazonaws.com"); ok {
 		a.Region = before[strings.LastIndex(before, ".")+1:] // it need not be the secret's
 	}
 	a.Service = "rds"
-	a.Resource = "db:" + doc.Text(instanceKey)
-	if name := doc.Text(clusterKey); name != "" {
-		a.Resource = "cluster:" + name
-	}
-	_, err = Describe(ctx, cfg, a.String())
+	return a.String()
+}
+
+// Deleted reports whether AWS says that a database no longer exists. It is false for "".
+func Deleted(ctx context.Context, cfg aws.Config, targetARN string) bool {
+	_, err := Describe(ctx, cfg, targetARN)
 	return errors.Is(err, ErrGone)
 }
 

@@ -38,7 +38,7 @@ func (u *User) SecretDrift(ctx context.Context, c *rotation.Client) (string, err
 func (u *User) ServerDeleted(ctx context.Context, c *rotation.Client) bool {
 	for _, id := range []string{u.SecretARN, u.MasterARN} {
 		info, v, err := c.Read(ctx, id)
-		if errors.Is(err, target.ErrGone) || err == nil && target.Deleted(ctx, c.AWS, info.ARN, v.Document) {
+		if errors.Is(err, target.ErrGone) || err == nil && target.Deleted(ctx, c.AWS, target.Named(info.ARN, v.Document)) {
 			return true
 		}
 	}

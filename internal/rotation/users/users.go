@@ -134,7 +134,16 @@ func (u *User) isIn(doc secret.Document) bool {
 // Forget removes the user's login and its keys from a secret's value.
 func (u *User) Forget(doc secret.Document) {
 	if database.IsLoginOf(doc, u.Name) {
-		for _, key := range append([]string{secret.Username, secret.Password, secret.MasterARN}, inherited...) {
+		u.Detach(doc)
+		delete(doc, secret.Username)
+		delete(doc, secret.Password)
+	}
+}
+
+// Detach is Forget that leaves the login.
+func (u *User) Detach(doc secret.Document) {
+	if database.IsLoginOf(doc, u.Name) {
+		for _, key := range append([]string{secret.MasterARN}, inherited...) {
 			delete(doc, key)
 		}
 	}
