@@ -30,7 +30,6 @@ module "database" {
 
   name            = "legacy"
   engine          = "aurora-postgresql"
-  instance_class  = "db.r6g.large"
   master_username = "boss"
   vpc_id          = var.network.vpc_id
   subnet_ids      = var.network.subnet_ids

@@ -2,6 +2,8 @@
 # So main.tf ignores changes to them, and the output arn fails any plan in which they differ.
 
 locals {
+  kind = local.aurora ? "a cluster" : "an instance"
+
   # Null stands for any value.
   fixed_inputs = {
     name                = var.name
@@ -32,4 +34,22 @@ locals {
     for key, input in local.fixed_inputs : "its ${key} is ${coalesce(local.fixed_settings[key], "none")}, not ${input}"
     if input != null && input != "" && input != local.fixed_settings[key]
   ]
+}
+
+# An instance and a cluster are different blocks, so nothing ignores a change from one to the other. This remembers which it was.
+# Both depend on it, so no -target passes it by, and it is replaced only once the old database is gone.
+resource "terraform_data" "kind" {
+  input = local.kind
+
+  lifecycle {
+    ignore_changes = [input]
+
+    postcondition {
+      condition     = self.input == local.kind
+      error_message = <<-EOT
+        The database would have to be replaced: it was made as ${self.input}, and the engine ${var.engine} needs ${local.kind}.
+        Put the engine back. To replace it and lose its data, give -replace with this module's terraform_data.kind.
+      EOT
+    }
+  }
 }

@@ -26,14 +26,9 @@ variable "engine_version" {
 }
 
 variable "instance_class" {
-  description = "By default, db.t4g.medium."
+  description = "By default, db.t4g.medium, or what each instance of an existing database has."
   type        = string
   default     = null
-
-  validation {
-    condition     = var.existing == null || var.serverless != null || var.instance_class != null
-    error_message = "Give the existing database's instance_class: any other would resize it."
-  }
 }
 
 variable "serverless" {
@@ -114,7 +109,7 @@ variable "snapshot_identifier" {
 }
 
 variable "existing" {
-  description = "Describes a database that an import block brings in. It keeps its password, subnets and encryption."
+  description = "Describes a database that an import block brings in. It keeps its password, subnets, encryption and tags, and each setting that the call leaves out."
   type = object({
     security_group_ids   = list(string)
     publicly_accessible  = bool

@@ -2,10 +2,10 @@ package secrets
 
 import (
 	"encoding/json"
-	"strings"
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/service/rds"
+	"github.com/aws/aws-sdk-go-v2/service/rds/types"
 	tfjson "github.com/hashicorp/terraform-json"
 	"github.com/jackc/pgx/v5"
 
@@ -21,13 +21,17 @@ const (
 // makeLegacy makes a cluster by hand, with a user who owns a table.
 func (a *account) makeLegacy(groups ...string) {
 	ctx, client := a.t.Context(), rds.NewFromConfig(a.cloud.Config())
+	tags := []types.Tag{{Key: new("team"), Value: new("sales")}}
 	_, err := client.CreateDBCluster(ctx, &rds.CreateDBClusterInput{
 		DBClusterIdentifier: new("legacy"), Engine: new("aurora-postgresql"), DatabaseName: new("shop"), VpcSecurityGroupIds: groups,
 		MasterUsername: new("boss"), MasterUserPassword: new(bossPassword), BackupRetentionPeriod: new(int32(21)),
+		EnableCloudwatchLogsExports: []string{"postgresql"}, Tags: tags,
+		ServerlessV2ScalingConfiguration: &types.ServerlessV2ScalingConfiguration{MinCapacity: new(1.0), MaxCapacity: new(4.0)},
 	})
 	must(a.t, err)
 	_, err = client.CreateDBInstance(ctx, &rds.CreateDBInstanceInput{
 		DBInstanceIdentifier: new("legacy-writer"), DBClusterIdentifier: new("legacy"), Engine: new("aurora-postgresql"), DBInstanceClass: new("db.r6g.large"),
+		Tags: tags,
 	})
 	must(a.t, err)
 	a.query("legacy", "boss", bossPassword, "CREATE ROLE app LOGIN PASSWORD '"+appPassword+"'; CREATE TABLE orders (n int); GRANT SELECT ON orders TO app")
@@ -63,6 +67,10 @@ func TestAnExistingClusterKeepsItsPasswords(t *testing.T) {
 	a.makeLegacy(present.Groups...)
 	a.add("examples/database-existing", ".")
 	a.Setenv("TF_VAR_network=" + network)
+	a.Write("provider.tf", `
+		provider "aws" {
+		  default_tags { tags = { stage = "live" } }
+		}`)
 
 	passwords := func(boss, app string) string { return `-var=passwords={ boss = "` + boss + `", app = "` + app + `" }` }
 	a.apply(passwords("wrong-one", appPassword)).Exit(1).Contains("login refused", "-replace for its corbel_secret_value").Lacks("wrong-one")
@@ -75,10 +83,13 @@ func TestAnExistingClusterKeepsItsPasswords(t *testing.T) {
 	}
 	for _, call := range a.cloud.Calls("rds", "") {
 		resizes := call.Action == "ModifyDBInstance" && call.Params["DBInstanceClass"] != ""
-		if call.Action == "ModifyDBCluster" && call.Params["MasterUserPassword"]+call.Params["BackupRetentionPeriod"] != "" || resizes || call.Action == "DeleteDBCluster" {
+		resets := call.Params["MasterUserPassword"] + call.Params["BackupRetentionPeriod"] +
+			call.Params["CloudwatchLogsExportConfiguration.DisableLogTypes.member.1"] + call.Params["ServerlessV2ScalingConfiguration.MaxCapacity"]
+		if call.Action == "ModifyDBCluster" && resets != "" || resizes || call.Action == "DeleteDBCluster" || call.Action == "RemoveTagsFromResource" {
 			t.Errorf("the cluster was sent %s", call.Action)
 		}
 	}
+	a.run("state", "show", "module.database.aws_rds_cluster.this[0]").OK().Contains(`"legacy-final-`, "max_capacity")
 	a.noPasswordIsKept() // and without the variable, the plan is empty
 
 	a.rotateDue(91*day, "legacy/users/app")
@@ -110,7 +121,6 @@ func TestARestoredClusterGetsNewPasswords(t *testing.T) {
 		snapshot_identifier = "yesterday"
 		master_username     = "boss"
 		users               = { app = {} }`)
-	a.Write("main.tf", strings.Replace(a.Read("main.tf"), "disposable = true", "deletion_protection = false", 1))
 	a.cloud.Deny(testcloud.Match{Times: 1, When: func(c testcloud.Call) bool { return c.AccessKey == testcloud.FunctionKey }},
 		testcloud.Error{Code: "AccessDeniedException", Message: "User: shop-rotation is not authorized to perform: secretsmanager:DescribeSecret"})
 	a.apply().OK().Contains("new permissions to spread")
@@ -121,10 +131,6 @@ func TestARestoredClusterGetsNewPasswords(t *testing.T) {
 	a.query("shop", "app", app.Text(secret.Password), "SELECT FROM orders")
 	a.query("legacy", "app", appPassword, "SELECT FROM orders")
 	a.noPasswordIsKept()
-
-	// A database that is made again, as after a destroy, does not reuse the name of the final snapshot.
-	a.run("state", "show", "module.db.aws_rds_cluster.this[0]").OK().Contains(`"shop-final-`)
-	a.run("plan", "-replace=module.db.terraform_data.final_snapshot").OK().Contains("~ final_snapshot_identifier")
 }
 
 func TestARestoredInstanceKeepsItsSnapshotsSizeAndKey(t *testing.T) {

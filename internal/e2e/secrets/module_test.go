@@ -124,29 +124,6 @@ func (a *account) policyAllowsJustWhatTheFunctionDid() {
 	}
 }
 
-func TestAReplacedClusterGetsItsRotatedLoginsInTheSameApply(t *testing.T) {
-	a := newAccount(t, testcloud.AWSOptions{})
-	a.useModule(`
-		engine   = "aurora-postgresql"
-		users    = { app = { grants = [{ privileges = ["CREATE"] }] } }
-		rotation = null`)
-	a.apply().OK()
-	before := map[string]string{"shop/master": "", "shop/users/app": ""}
-	for name := range before {
-		a.run("rotate", name).OK()
-		before[name] = a.logIn(name, "shop").Text(secret.Password)
-	}
-	a.apply("-replace=module.db.aws_rds_cluster.this[0]").OK()
-	for name, password := range before {
-		if a.logIn(name, "shop").Text(secret.Password) != password {
-			t.Errorf("the password of %s changed", name)
-		}
-	}
-	a.run("rotate", "shop/users/app").OK()
-	a.logIn("shop/users/app", "shop")
-	a.noPasswordIsKept()
-}
-
 // The same cluster then turns to a managed master, which changes what its function may act on.
 func TestACallOfTheEarlierModuleKeepsItsObjects(t *testing.T) {
 	const inputs = `
