@@ -41,3 +41,20 @@ func TestASearchTellsAnEmptyListFromAMissingOne(t *testing.T) {
 		t.Error("a result with no such attribute proves that there is nothing")
 	}
 }
+
+func TestALayerWithOtherCodeIsSomeoneElses(t *testing.T) {
+	for _, c := range []struct {
+		hash, found string
+		others      bool
+	}{
+		{`"a"`, `{version = "2", code_sha256 = "a"}`, false},
+		{`"a"`, `{version = "1", code_sha256 = "b"}`, true},
+		{`null`, `{version = "1", code_sha256 = "b"}`, false},
+		{`null`, `{version = "2", code_sha256 = "b"}`, true},
+	} {
+		s, _ := rulesFor(t, "aws").Search("aws_lambda_layer_version", value(t, `{layer_name = "shared", source_code_hash = `+c.hash+`}`))
+		if s.Excludes(value(t, c.found)) != c.others {
+			t.Errorf("the hash %s is wrong about %s", c.hash, c.found)
+		}
+	}
+}

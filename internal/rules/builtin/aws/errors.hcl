@@ -132,7 +132,7 @@ provider "aws" {
     class      = "fatal"
     operations = ["create"]
     match      = ["\\b(ResourceExistsException|\\w+AlreadyExists(Fault|Exception)?|BucketAlreadyOwnedByYou)\\b"]
-    advice     = "The name is taken. Choose another, or take the object over with an import block."
+    advice     = "The name is taken. Choose another, or take the object over with an import block or `corbel import`."
   }
 
   # The object was asked for, whatever went wrong while the provider waited for it.

@@ -143,15 +143,17 @@ provider "aws" {
     ids         = [for n in range(result.revision, result.revision - 100) : "${regex("^.*:", result.arn)}${n}" if n > 0]
     not_found   = ["Unable to describe task definition", "couldn't find resource"]
     key         = "arn" # its id is its family
-    same        = ["container_definitions", "cpu", "memory", "execution_role_arn", "task_role_arn"]
-    later       = ["tags", "tags_all"]
+    same        = ["container_definitions", "cpu", "memory", "execution_role_arn", "task_role_arn", "tags_all"]
   }
 
+  # Others may publish to the same layer, and only a hash shows whose code a version has.
   search "aws_lambda_layer_version" {
     data_source = "aws_lambda_layer_version"
     config      = { region = self.region, layer_name = self.layer_name }
     ids         = [for n in range(result.version, result.version - 100) : "${result.layer_arn}:${n}" if n > 0]
+    id_suffix   = prefixed("@", self.region)
     not_found   = ["ResourceNotFoundException", "empty (response|result)"]
+    when        = self.source_code_hash == null ? found.version == "1" : found.code_sha256 == self.source_code_hash
     same        = ["description", "license_info"]
     created     = replace(found.created_date, "+0000", "Z")
   }
