@@ -31,8 +31,9 @@ type block struct {
 	fixedName string
 	// given counts the arguments and nested blocks that the template sets, by their paths.
 	given map[string]int
-	// drawn lists the arguments that hold a drawn name. drifts and stays are as in the mapping.
-	drawn, drifts, stays []string
+	// These are as in the mapping. resets may be nil.
+	drifts, stays []string
+	resets        hclsyntax.Expression
 }
 
 func (b *block) isManaged() bool { return b.mode == "resource" }
@@ -131,10 +132,11 @@ func (s *scope) addBlock(part *hclsyntax.Block) {
 	b.afterSiblings = s.holds(expression(part.Body, "after_siblings"))
 	b.given = map[string]int{}
 	b.reads = map[string][]string{}
+	var drawn []string
 	b.body = s.writeBody(part.Body, b.given, "", func(name string, n *notes) {
 		b.reads[name] = append(b.reads[name], n.properties...)
 		if n.drawn {
-			b.drawn = append(b.drawn, name)
+			drawn = append(drawn, name)
 			delete(b.given, name)
 		} else if n.named {
 			b.fixedName = name
@@ -142,8 +144,9 @@ func (s *scope) addBlock(part *hclsyntax.Block) {
 	})
 	b.drifts = slices.DeleteFunc(s.names(part.Body, "drifts"), func(argument string) bool { return b.given[argument] == 0 })
 	b.stays = s.names(part.Body, "stays")
+	b.resets = expression(part.Body, "resets")
 	if b.isManaged() {
-		b.lifecycle = r.lifecycle(slices.Concat(b.drawn, b.drifts, s.names(part.Body, "ignore_changes")))
+		b.lifecycle = r.lifecycle(slices.Concat(drawn, b.drifts, s.names(part.Body, "ignore_changes")))
 	}
 	r.resolver().checkAssets(b.body)
 	if same := r.compiler.blocks[b.address()]; same == nil {

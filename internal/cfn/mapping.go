@@ -85,7 +85,7 @@ func partName(part *hclsyntax.Block) string {
 }
 
 // controls are the attributes of a part, or of a block within one, that are not the provider's arguments.
-var controls = []string{"if", "from", "keyed_by", "after_siblings", "ignore_changes", "drifts", "stays", "setting"}
+var controls = []string{"if", "from", "keyed_by", "after_siblings", "ignore_changes", "drifts", "stays", "resets", "setting"}
 
 // arguments returns a body's other attributes, in the order of the source.
 func arguments(body *hclsyntax.Body) []*hclsyntax.Attribute {

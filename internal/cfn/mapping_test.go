@@ -15,6 +15,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
 
 	"github.com/corbel-iac/corbel/internal/addr"
 	"github.com/corbel-iac/corbel/internal/cfn/cfntest"
@@ -287,6 +288,7 @@ func TestEachArgumentIsInTheProvidersSchema(t *testing.T) {
 				blocks[partName(part)] = r.Block
 				checkArguments(t, part.Labels[0], part.Body, r.Block)
 				checkPaths(t, part)
+				checkResets(t, part, r.Block)
 			}
 			for _, reference := range surveyOf(m).own {
 				name, rest := "", reference[1:]
@@ -313,6 +315,28 @@ func checkPaths(t *testing.T, part *hclsyntax.Block) {
 					t.Errorf("%s of %s has %s, which is not mapped", control, part.Labels[0], path)
 				}
 			}
+		}
+	}
+}
+
+// checkResets checks that each default fits its argument.
+func checkResets(t *testing.T, part *hclsyntax.Block, s *schema.Block) {
+	resets, _ := expression(part.Body, "resets").(*hclsyntax.ObjectConsExpr)
+	if resets == nil {
+		return
+	}
+	all, diags := resets.Value(&hcl.EvalContext{Variables: map[string]cty.Value{"self": cty.UnknownVal(s.Type())}})
+	if diags.HasErrors() {
+		t.Fatal(diags)
+	}
+	for path, v := range all.AsValueMap() {
+		steps := strings.Split(path, ".")
+		v = cty.ObjectVal(attributes{steps[len(steps)-1]: v})
+		for _, name := range slices.Backward(steps[:len(steps)-1]) {
+			v = cty.ObjectVal(attributes{name: cty.TupleVal([]cty.Value{v})})
+		}
+		if _, err := s.Coerce(v); err != nil {
+			t.Errorf("resets of %s: %v", part.Labels[0], err)
 		}
 	}
 }

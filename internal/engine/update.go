@@ -76,6 +76,7 @@ func (t *task) sendUpdates(o *object, d *difference) (*object, *diag.Failure) {
 			intent := &state.Intent{Op: state.OpUpdate}
 			meanwhile := t.res.attempted(o, d.planned.Value)
 			meanwhile.stored.Deps = addr.MergeDeps(o.stored.Deps, t.change.Deps) // it may be using either
+			meanwhile.stored.Declaration = t.res.attemptedDeclaration(o.stored.Declaration)
 			if err := t.begin(intent, meanwhile.stored); err != nil {
 				return nil, err
 			}

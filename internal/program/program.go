@@ -141,6 +141,8 @@ type Memory interface {
 	Declaration(wanted cty.Value) *state.Declaration
 	// Edited returns those of Block.Ignore that are applied all the same, since they have been edited.
 	Edited(last *state.Declaration, wanted cty.Value) []cty.Path
+	// WithDefaults returns wanted with a default for each argument that is no longer given, and that the provider would leave as it was before.
+	WithDefaults(last *state.Declaration, s *schema.Block, before, wanted cty.Value) cty.Value
 	// Objection says why a change in place, or none, would fall short of what was edited. Otherwise it is "".
 	Objection(last *state.Declaration, s *schema.Block, before, after cty.Value) string
 }

@@ -28,7 +28,7 @@ func TestTheAppsCompile(t *testing.T) {
 		"api":      {"# Notes/Table/Resource (AWS::DynamoDB::Table)", `filename = "corbel-assets/`, "max_message_size = 1048576"},
 		"bucket":   {"force_destroy = true", `resource "aws_s3_bucket_notification"`},
 		"database": {`name = "pool"`, `master_username = "owner"`, "skip_final_snapshot = false", "apply_immediately = true"},
-		"service":  {"vpc_id = aws_vpc.Network_Vpc8378EB38.id", "ignore_changes = [name, desired_count]", "healthy_threshold = 5", "containerPort = 80"},
+		"service":  {"vpc_id = aws_vpc.Network_Vpc8378EB38.id", "ignore_changes = [name, desired_count, alarms]", "healthy_threshold = 5", "containerPort = 80"},
 	} {
 		app, err := Read(filepath.Join(cfntest.App(name), "out"), target)
 		tools.Require(t, err)

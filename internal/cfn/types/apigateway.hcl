@@ -3,6 +3,9 @@ type "AWS::ApiGateway::RestApi" {
   attributes = { RestApiId = self.id, RootResourceId = self.root_resource_id }
 
   resource "aws_api_gateway_rest_api" {
+    # The provider takes an empty description for none.
+    resets = { description = " ", binary_media_types = [], minimum_compression_size = "-1" }
+
     name                         = Name
     description                  = Description
     api_key_source               = or(ApiKeySourceType, "HEADER")

@@ -4,6 +4,9 @@ type "AWS::CloudWatch::Alarm" {
   replaced_by = ["AlarmName"]
 
   resource "aws_cloudwatch_metric_alarm" {
+    stays  = ExtendedStatistic == null ? ["evaluate_low_sample_count_percentiles"] : null
+    resets = { evaluate_low_sample_count_percentiles = "evaluate" }
+
     alarm_name                            = name(AlarmName, 255)
     alarm_description                     = AlarmDescription
     namespace                             = Namespace
@@ -33,6 +36,8 @@ type "AWS::Logs::LogGroup" {
   replaced_by = ["LogGroupName"]
 
   resource "aws_cloudwatch_log_group" {
+    resets = { log_group_class = "STANDARD" }
+
     name              = name(LogGroupName, 512)
     retention_in_days = RetentionInDays
     log_group_class   = LogGroupClass

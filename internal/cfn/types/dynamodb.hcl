@@ -22,10 +22,11 @@ type "AWS::DynamoDB::Table" {
       autoscaled("dynamodb:table:WriteCapacityUnits") ? "write_capacity" : null,
     ]
     stays = [
-      "read_capacity", "write_capacity", "global_secondary_index.read_capacity", "global_secondary_index.write_capacity", "stream_view_type",
+      "read_capacity", "write_capacity", "global_secondary_index.read_capacity", "global_secondary_index.write_capacity", "stream_view_type", "attribute",
       PointInTimeRecoverySpecification.PointInTimeRecoveryEnabled ? null : "point_in_time_recovery",
       SSESpecification.SSEEnabled ? null : "server_side_encryption",
     ]
+    resets = { "point_in_time_recovery.recovery_period_in_days" = 35, "server_side_encryption.kms_key_arn" = "alias/aws/dynamodb" }
 
     name                        = name(TableName, 255)
     hash_key                    = [for key in KeySchema : key.AttributeName if key.KeyType == "HASH"][0]

@@ -97,6 +97,8 @@ type "AWS::EC2::EIP" {
   replaced_by = ["Domain"]
 
   resource "aws_eip" {
+    resets = { domain = "vpc" }
+
     domain = Domain
     tags   = tags(Tags)
   }

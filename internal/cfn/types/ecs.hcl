@@ -4,6 +4,8 @@ type "AWS::ECS::Cluster" {
   replaced_by = ["ClusterName"]
 
   resource "aws_ecs_cluster" {
+    resets = { setting = [{ name = "containerInsights", value = "disabled" }] }
+
     name = name(ClusterName, 255)
     tags = tags(Tags)
 
@@ -25,6 +27,8 @@ type "AWS::ECS::TaskDefinition" {
 
   # A new revision keeps its family, so that is no unique name.
   resource "aws_ecs_task_definition" {
+    resets = { network_mode = "bridge" }
+
     family                   = or(Family, "${aws.StackName}-${logical_id}")
     cpu                      = Cpu
     memory                   = Memory
@@ -87,9 +91,15 @@ type "AWS::ECS::Service" {
   replaced_by = ["ServiceName", "Cluster", "LaunchType", "SchedulingStrategy", "DeploymentController"]
 
   resource "aws_ecs_service" {
-    ignore_changes = DesiredCount == null ? ["desired_count"] : null
+    # The provider can turn alarms off, but cannot take away their names.
+    ignore_changes = [DesiredCount == null ? "desired_count" : null, length(DeploymentConfiguration.Alarms.AlarmNames) == 0 ? "alarms" : null]
     drifts         = DesiredCount != null && autoscaled("ecs:service:DesiredCount") ? ["desired_count"] : null
     stays          = ["availability_zone_rebalancing"]
+    resets = {
+      platform_version = "LATEST"
+      propagate_tags   = "NONE"
+      alarms           = [{ alarm_names = self.alarms[0].alarm_names, enable = false, rollback = false }]
+    }
 
     name                               = name(ServiceName, 255)
     cluster                            = or(attribute(Cluster, "Arn"), Cluster)

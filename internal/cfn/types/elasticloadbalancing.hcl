@@ -33,6 +33,15 @@ type "AWS::ElasticLoadBalancingV2::TargetGroup" {
   keyed       = ["TargetGroupAttributes"]
 
   resource "aws_lb_target_group" {
+    stays = matches(or(HealthCheckProtocol, Protocol), "^HTTP") ? null : ["health_check.path", "health_check.matcher"]
+    resets = {
+      protocol_version              = "HTTP1"
+      load_balancing_algorithm_type = "round_robin"
+      "health_check.matcher"        = self.protocol_version == "GRPC" ? "12" : self.protocol == "HTTP" || self.protocol == "HTTPS" ? "200" : "200-399"
+      "health_check.timeout"        = self.protocol == "HTTP" || self.protocol == "HTTPS" ? 5 : 10
+      stickiness                    = [{ enabled = false, type = self.stickiness[0].type }]
+    }
+
     name                          = name(Name, 32)
     vpc_id                        = VpcId
     target_type                   = TargetType
@@ -72,7 +81,8 @@ type "AWS::ElasticLoadBalancingV2::Listener" {
   replaced_by = ["LoadBalancerArn"]
 
   resource "aws_lb_listener" {
-    stays = ["default_action.order", matches(Protocol, "^(HTTPS|TLS)$") ? null : "ssl_policy"]
+    stays  = ["default_action.order", matches(Protocol, "^(HTTPS|TLS)$") ? null : "ssl_policy"]
+    resets = { ssl_policy = "ELBSecurityPolicy-2016-08" }
 
     load_balancer_arn = LoadBalancerArn
     protocol          = Protocol

@@ -9,6 +9,13 @@ type "AWS::Lambda::Function" {
   }
 
   resource "aws_lambda_function" {
+    stays = LoggingConfig.LogFormat == "JSON" ? null : ["logging_config.application_log_level", "logging_config.system_log_level"]
+    resets = {
+      "logging_config.log_group"             = "/aws/lambda/${self.function_name}"
+      "logging_config.application_log_level" = "INFO"
+      "logging_config.system_log_level"      = "INFO"
+    }
+
     function_name                  = name(FunctionName, 64)
     description                    = Description
     role                           = Role
@@ -103,6 +110,15 @@ type "AWS::Lambda::EventSourceMapping" {
   replaced_by = ["EventSourceArn", "StartingPosition"]
 
   resource "aws_lambda_event_source_mapping" {
+    # The provider clears a destination, and leaves its empty block. Only a stream has a starting position.
+    stays = StartingPosition == null ? ["destination_config", "maximum_record_age_in_seconds", "maximum_retry_attempts", "parallelization_factor"] : ["destination_config"]
+    resets = {
+      batch_size                    = self.starting_position == "" || self.starting_position == null ? 10 : 100
+      maximum_record_age_in_seconds = -1
+      maximum_retry_attempts        = -1
+      parallelization_factor        = 1
+    }
+
     function_name                      = FunctionName
     event_source_arn                   = EventSourceArn
     enabled                            = Enabled

@@ -30,8 +30,10 @@ type "AWS::RDS::DBCluster" {
     drifts = ["engine_version"]
     stays = [
       "engine_version", "db_cluster_parameter_group_name", "preferred_backup_window", "preferred_maintenance_window", "storage_type",
-      "serverlessv2_scaling_configuration", ManageMasterUserPassword ? null : "master_user_secret_kms_key_id",
+      ServerlessV2ScalingConfiguration.MinCapacity == 0 ? null : "serverlessv2_scaling_configuration",
+      ManageMasterUserPassword ? null : "master_user_secret_kms_key_id",
     ]
+    resets = { "serverlessv2_scaling_configuration.seconds_until_auto_pause" = 300 }
 
     cluster_identifier                  = lower(name(DBClusterIdentifier, 63))
     engine                              = Engine

@@ -33,6 +33,8 @@ type "AWS::S3::Bucket" {
   resource "aws_s3_bucket_server_side_encryption_configuration" "encryption" {
     from    = BucketEncryption
     setting = true
+    stays   = ServerSideEncryptionConfiguration[0].ServerSideEncryptionByDefault.SSEAlgorithm == "AES256" ? ["rule"] : null
+    resets  = { "rule.apply_server_side_encryption_by_default.kms_master_key_id" = "alias/aws/s3" }
 
     bucket = self.bucket
 

@@ -4,6 +4,8 @@ type "AWS::SNS::Topic" {
   replaced_by = ["TopicName", "FifoTopic"]
 
   resource "aws_sns_topic" {
+    resets = { signature_version = 1, tracing_config = "PassThrough" }
+
     name                        = name(TopicName, 256, FifoTopic ? ".fifo" : null)
     display_name                = DisplayName
     fifo_topic                  = FifoTopic
@@ -30,7 +32,8 @@ type "AWS::SNS::Subscription" {
   replaced_by = ["TopicArn", "Protocol", "Endpoint"]
 
   resource "aws_sns_topic_subscription" {
-    stays = FilterPolicy == null ? ["filter_policy_scope"] : null
+    stays  = FilterPolicy == null ? ["filter_policy_scope"] : null
+    resets = { filter_policy_scope = "MessageAttributes" }
 
     topic_arn             = TopicArn
     protocol              = Protocol

@@ -4,7 +4,8 @@ type "AWS::SQS::Queue" {
   replaced_by = ["QueueName", "FifoQueue"]
 
   resource "aws_sqs_queue" {
-    stays = KmsMasterKeyId == null ? ["kms_data_key_reuse_period_seconds"] : ["sqs_managed_sse_enabled"]
+    stays  = KmsMasterKeyId == null ? ["kms_data_key_reuse_period_seconds"] : ["sqs_managed_sse_enabled"]
+    resets = { deduplication_scope = "queue", fifo_throughput_limit = "perQueue", kms_data_key_reuse_period_seconds = 300 }
 
     name                              = name(QueueName, 80, FifoQueue ? ".fifo" : null)
     fifo_queue                        = FifoQueue

@@ -4,6 +4,8 @@ type "AWS::SSM::Parameter" {
   replaced_by = ["Name"]
 
   resource "aws_ssm_parameter" {
+    stays = ["tier"] # a parameter cannot go back to a lower one
+
     name            = name(Name, 128)
     description     = Description
     type            = Type

@@ -21,6 +21,7 @@ Resources:
       KeySchema: [{AttributeName: id, KeyType: HASH}]
       AttributeDefinitions: [{AttributeName: id, AttributeType: S}]
       ProvisionedThroughput: {ReadCapacityUnits: 5, WriteCapacityUnits: 1}
+      GlobalSecondaryIndexes: [{IndexName: keys, KeySchema: [{AttributeName: id, KeyType: HASH}], Projection: {ProjectionType: KEYS_ONLY}, ProvisionedThroughput: {ReadCapacityUnits: 1, WriteCapacityUnits: 1}}]
   Scaling:
     Type: AWS::ApplicationAutoScaling::ScalableTarget
     Properties: {ServiceNamespace: dynamodb, ScalableDimension: "dynamodb:table:ReadCapacityUnits", ResourceId: !Sub "table/${Table}", MinCapacity: 1, MaxCapacity: 50}
@@ -30,23 +31,29 @@ Resources:
     Properties: {TopicName: news}
   Cluster:
     Type: AWS::ECS::Cluster
-    Properties: {ClusterSettings: [{Name: containerInsights, Value: enabled}]}`)
+    # {ClusterSettings: [{Name: containerInsights, Value: enabled}]}`)
 	p.apply(template).OK()
 	client := dynamodb.NewFromConfig(p.cloud.Config())
 	scaled := &types.ProvisionedThroughput{ReadCapacityUnits: new(int64(40)), WriteCapacityUnits: new(int64(1))}
 	must(client.UpdateTable(t.Context(), &dynamodb.UpdateTableInput{TableName: new("orders"), ProvisionedThroughput: scaled}))(t)
 	p.planIsEmpty(template)
 
-	p.edit("shop.yaml", "Properties: {ClusterSettings", "# {ClusterSettings")
-	p.apply(template).Exit(1).Contains("An edit would have no effect", "Cluster (AWS::ECS::Cluster)", "- ClusterSettings (setting)")
-	p.edit("shop.yaml", "# {ClusterSettings", "Properties: {ClusterSettings")
+	// The provider cannot delete a table's last index.
+	p.edit("shop.yaml", " GlobalSecondaryIndexes", " #GlobalSecondaryIndexes")
+	p.apply(template).Exit(1).Contains("An edit would have no effect", "Table (AWS::DynamoDB::Table)", "- GlobalSecondaryIndexes (global_secondary_index)")
+	index := []types.GlobalSecondaryIndexUpdate{{Delete: &types.DeleteGlobalSecondaryIndexAction{IndexName: new("keys")}}}
+	must(client.UpdateTable(t.Context(), &dynamodb.UpdateTableInput{TableName: new("orders"), GlobalSecondaryIndexUpdates: index}))(t)
 
-	// An edit that failed is still an edit. A name that is no longer given is drawn.
-	p.edit("shop.yaml", "TopicName: news", "", "ReadCapacityUnits: 5", "ReadCapacityUnits: 10")
-	denied := p.cloud.Deny(testcloud.Match{Action: "UpdateTable"}, testcloud.Error{Status: 400, Code: "ValidationException", Message: "no"})
+	// An edit that failed is still an edit, and one that took effect though it failed can be undone. A name that is no longer given is drawn.
+	p.edit("shop.yaml", "TopicName: news", "", "ReadCapacityUnits: 5", "ReadCapacityUnits: 10", "# {ClusterSettings", "Properties: {ClusterSettings")
+	refusal := testcloud.Error{Status: 400, Code: "ValidationException", Message: "no"}
+	denied := p.cloud.Deny(testcloud.Match{Action: "UpdateTable"}, refusal)
+	p.cloud.DenyReply(testcloud.Match{Action: "UpdateCluster", Times: 1}, refusal)
 	p.apply(template).Exit(1).Contains("Topic (AWS::SNS::Topic) must be replaced", "its policy is Retain", "shop-Topic-")
 	denied.Release()
-	p.apply(template).OK().Contains("read_capacity = 40 -> 10", "0 added, 1 changed")
+	p.edit("shop.yaml", "Properties: {ClusterSettings", "# {ClusterSettings")
+	p.Corbel("plan", template, "-out=saved").OK().Contains("read_capacity = 40 -> 10", `value = "disabled"`)
+	p.Corbel("apply", template, "saved").OK().Contains("0 added, 2 changed")
 	must(client.UpdateTable(t.Context(), &dynamodb.UpdateTableInput{TableName: new("orders"), ProvisionedThroughput: scaled}))(t)
 	p.planIsEmpty(template)
 
