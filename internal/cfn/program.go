@@ -8,6 +8,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/corbel-iac/corbel/internal/addr"
+	"github.com/corbel-iac/corbel/internal/plan"
 	"github.com/corbel-iac/corbel/internal/program"
 	"github.com/corbel-iac/corbel/internal/state"
 )
@@ -92,9 +93,18 @@ func (p refined) Prepare(host program.Host, setup program.Setup) {
 // Removal has a part deleted when only its property is gone. Retain keeps a role's
 // policies with the role, but must not keep a policy that was taken from it.
 func (p refined) Removal(a addr.Instance) *program.Removal {
-	name := a.Resource.Name
-	if owner := p.compiled.resources[ownerName(name)]; owner != nil && name != owner.name && p.compiled.blocks[a.String()] == nil {
+	if p.compiled.isDroppedPart(a) {
 		return new(program.Removal)
 	}
 	return p.Program.Removal(a)
+}
+
+// RemovesLast is CloudFormation's cleanup. Deleting a part by itself is how its resource is updated.
+func (p refined) RemovesLast(c *plan.Change) bool { return !p.compiled.isDroppedPart(c.Instance) }
+
+// isDroppedPart reports whether an object is a part that its resource, which is still in the template, no longer has.
+func (c *Configuration) isDroppedPart(a addr.Instance) bool {
+	name := a.Resource.Name
+	owner := c.resources[ownerName(name)]
+	return owner != nil && name != owner.name && c.blocks[a.String()] == nil
 }

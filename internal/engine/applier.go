@@ -207,6 +207,9 @@ func (a *applier) run() {
 		a.pass.diags.Add(diag.Errorf(nil, "Cycle", "The changes cannot be ordered: %s.", err))
 		return
 	}
+	if composite, ok := a.pass.program.(program.Composite); ok {
+		a.graph.RemoveLast(composite.RemovesLast)
+	}
 	if !a.checkFingerprints() || !a.journal.promise(state.Diff(a.journal.snapshot(), a.plan.Prior)) {
 		return
 	}

@@ -175,9 +175,13 @@ func (o *orphans) planForget(ref state.Ref, reason plan.Reason) *diag.Failure {
 	if intent != nil && intent.Op != state.OpCreate {
 		o.draft.keep(state.Record{End: []state.Ending{intent.Ending()}})
 	}
-	o.draft.add(&plan.Change{
+	change := &plan.Change{
 		Ref: ref, Provider: stored.Provider, Action: plan.Forget, Reason: reason, Retains: o.pass.retains(ref, stored),
 		Before: decoded.Value, BeforeSensitive: decoded.stored.Sensitive, After: cty.NullVal(decoded.Value.Type()),
-	})
+	}
+	if composite, ok := o.pass.program.(program.Composite); ok && o.req.Mode == plan.Normal {
+		change.CreateFirst = composite.RemovesLast(change)
+	}
+	o.draft.add(change)
 	return nil
 }

@@ -40,6 +40,22 @@ func (g *Graph) Enables() [][]int { return reversed(g.Needs) }
 // Downstream marks the operations that wait, at any distance, for one of start.
 func (g *Graph) Downstream(start []int) []bool { return reach(g.Enables(), start) }
 
+// RemoveLast has each late delete that last accepts wait for every put, so that it does not happen if one of those fails.
+func (g *Graph) RemoveLast(last func(*Change) bool) {
+	allPuts := len(g.Ops)
+	g.Ops = append(g.Ops, Op{})
+	g.Needs = append(g.Needs, nil)
+	for n, op := range g.Ops {
+		switch {
+		case op.Change == nil:
+		case !op.Remove && op.Change.Puts():
+			g.edge(n, allPuts)
+		case op.Remove && op.Change.CreateFirst && last(op.Change):
+			g.edge(allPuts, n)
+		}
+	}
+}
+
 func (g *Graph) edge(first, then int) { g.Needs[then] = append(g.Needs[then], first) }
 
 // chain adds one operation per vertex of r, ordered like r or against it, and returns the first.
@@ -237,7 +253,7 @@ func SpreadCreateFirst(p *Plan) {
 	// An object that is made again under another address has to go first, and so have its dependents.
 	first := reach(reversed(r.needs), same)
 	for _, c := range p.Changes {
-		if c.Action == Delete && first[r.index[c.Ref]] {
+		if (c.Action == Delete || c.Action == Forget) && first[r.index[c.Ref]] {
 			c.CreateFirst = false
 		}
 		if c.Removes() && c.CreateFirst {

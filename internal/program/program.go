@@ -63,6 +63,8 @@ type Composite interface {
 	Program
 	// Settings finds the changes that delete a setting, and gives for each the change that deletes its owner.
 	Settings([]*plan.Change) map[*plan.Change]*plan.Change
+	// RemovesLast reports whether the object that a change lets go of must stay until every create and update has succeeded.
+	RemovesLast(*plan.Change) bool
 }
 
 // Setup says how a command will use a program.

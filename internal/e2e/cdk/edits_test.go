@@ -29,6 +29,8 @@ Resources:
     Type: AWS::SNS::Topic
     UpdateReplacePolicy: Retain
     Properties: {TopicName: news}
+  Logs: {Type: AWS::Logs::LogGroup}
+  KeptLogs: {Type: AWS::Logs::LogGroup, DeletionPolicy: Retain}
   Cluster:
     Type: AWS::ECS::Cluster
     # {ClusterSettings: [{Name: containerInsights, Value: enabled}]}`)
@@ -46,14 +48,17 @@ Resources:
 
 	// An edit that failed is still an edit, and one that took effect though it failed can be undone. A name that is no longer given is drawn.
 	p.edit("shop.yaml", "TopicName: news", "", "ReadCapacityUnits: 5", "ReadCapacityUnits: 10", "# {ClusterSettings", "Properties: {ClusterSettings")
+	// What has left the template stays until all else has worked.
+	p.edit("shop.yaml", "  Logs:", "  #Logs:", "  KeptLogs:", "  #KeptLogs:")
 	refusal := testcloud.Error{Status: 400, Code: "ValidationException", Message: "no"}
 	denied := p.cloud.Deny(testcloud.Match{Action: "UpdateTable"}, refusal)
 	p.cloud.DenyReply(testcloud.Match{Action: "UpdateCluster", Times: 1}, refusal)
 	p.apply(template).Exit(1).Contains("Topic (AWS::SNS::Topic) must be replaced", "its policy is Retain", "shop-Topic-")
 	denied.Release()
+	p.calls("logs", "DeleteLogGroup", 0)
 	p.edit("shop.yaml", "Properties: {ClusterSettings", "# {ClusterSettings")
 	p.Corbel("plan", template, "-out=saved").OK().Contains("read_capacity = 40 -> 10", `value = "disabled"`)
-	p.Corbel("apply", template, "saved").OK().Contains("0 added, 2 changed")
+	p.Corbel("apply", template, "saved").OK().Contains("0 added, 2 changed, 1 destroyed, 2 forgotten")
 	must(client.UpdateTable(t.Context(), &dynamodb.UpdateTableInput{TableName: new("orders"), ProvisionedThroughput: scaled}))(t)
 	p.planIsEmpty(template)
 
