@@ -148,6 +148,23 @@ mend(models.RDSBackend, "modify_db_parameter_group")(set_by_user)
 mend(models.RDSBackend, "modify_db_cluster_parameter_group")(set_by_user)
 
 
+def reset_parameters(response: RDSResponse, groups: dict[str, models.RDSBaseModel], key: str) -> ActionResult:
+    name = response.params[key]
+    for parameter in response.params.get("Parameters", []):
+        groups[name].parameters.pop(parameter["ParameterName"], None)
+    return ActionResult({key: name})
+
+
+@mend(RDSResponse, "reset_db_parameter_group")
+def reset_db_parameter_group(_: None, self: RDSResponse) -> ActionResult:
+    return reset_parameters(self, self.backend.db_parameter_groups, "DBParameterGroupName")
+
+
+@mend(RDSResponse, "reset_db_cluster_parameter_group")
+def reset_db_cluster_parameter_group(_: None, self: RDSResponse) -> ActionResult:
+    return reset_parameters(self, self.backend.db_cluster_parameter_groups, "DBClusterParameterGroupName")
+
+
 def find_proxy(backend, name):
     if name not in backend.db_proxies:
         raise DBProxyNotFoundFault(name)
