@@ -96,6 +96,7 @@ func (c *corbel) Resources(context.Context) []func() resource.Resource {
 		func() resource.Resource { return &generatedSecret{c.conn} },
 		func() resource.Resource { return &attachment{c.conn} },
 		func() resource.Resource { return &databaseUser{c.conn} },
+		func() resource.Resource { return lastValues{} },
 	}
 }
 

@@ -6,7 +6,7 @@ output "arn" {
     error_message = <<-EOT
       The database would have to be replaced: ${join("; ", local.fixed_differences)}.
       Make the inputs agree with it, or put back an existing or snapshot_identifier that was removed.
-      To replace it and lose its data, give -replace with this module's ${local.aurora ? "aws_rds_cluster" : "aws_db_instance"}.this[0].
+      To replace it and lose its data, ${local.made_here ? "" : "remove existing and "}give -replace with this module's ${local.aurora ? "aws_rds_cluster" : "aws_db_instance"}.this[0].
     EOT
   }
 }

@@ -80,19 +80,19 @@ variable "readers" {
 }
 
 variable "allocated_storage" {
-  description = "In GiB: by default 20, or the snapshot's. Aurora ignores it."
+  description = "In GiB: by default the last that was given, or else 20 or the snapshot's. Aurora ignores it."
   type        = number
   default     = null
 }
 
 variable "parameters" {
-  description = "Dynamic parameters of the engine, for a parameter group of the database's own. Once set, empty it rather than remove it."
+  description = "Dynamic parameters of the engine, for a parameter group of the database's own. Those that are removed are reset, and the group stays."
   type        = map(string)
   default     = null
 
   validation {
-    condition     = var.parameters == null && var.static_parameters == null || var.engine_version != null
-    error_message = "A parameter group is for one major version, so parameters need an engine_version."
+    condition     = var.parameters == null && var.static_parameters == null || local.given_family != null
+    error_message = "A parameter group is for one major version, so parameters need an engine_version, such as 17 for PostgreSQL or 8.4 for MySQL."
   }
 }
 

@@ -97,12 +97,31 @@ func TestAnExistingClusterKeepsItsPasswords(t *testing.T) {
 	a.query("legacy", v.Text(secret.Username), v.Text(secret.Password), "SELECT FROM orders")
 	a.query("legacy", "app", appPassword, "SELECT FROM orders") // a client that has not read the secret yet
 
+	a.Write("override.tf", `module "database" { tags = { audit = "yes" } }`)
+	a.apply().OK()
+	a.Remove("override.tf")
+	a.run("plan", "-target=module.database.aws_rds_cluster.this").OK().Contains(`- "audit" = "yes" -> null`).Lacks(`- "team"`)
+
+	// It would be deleted, and the call does not say enough to make another.
+	a.run("plan", "-replace=module.database.aws_rds_cluster.this[0]").Exit(1).Contains("would make legacy anew")
+
 	a.Write("override.tf", `
 		module "database" {
 		  existing = null
 		  engine   = "aurora-mysql"
 		}`)
 	a.run("plan").Exit(1).Contains("would have to be replaced", "its engine is aurora-postgresql, not aurora-mysql", "its subnet group is")
+
+	a.Write("override.tf", `
+		module "database" {
+		  existing = { instance_identifiers = ["other", "legacy-writer"], security_group_ids = [], publicly_accessible = false }
+		}`)
+	a.run("plan").Exit(1).Contains("Instance 0 is legacy-writer")
+
+	_, err := rds.NewFromConfig(a.cloud.Config()).DeleteDBInstance(t.Context(), &rds.DeleteDBInstanceInput{DBInstanceIdentifier: new("legacy-writer")})
+	must(t, err)
+	a.Write("override.tf", `module "database" { instance_class = "db.r6g.large" }`)
+	a.run("plan").OK().Contains("aws_rds_cluster_instance.this[0] will be created")
 }
 
 func TestARestoredClusterGetsNewPasswords(t *testing.T) {
@@ -156,6 +175,8 @@ func TestARestoredInstanceKeepsItsSnapshotsSizeAndKey(t *testing.T) {
 
 	// No edit replaces the database, or is passed over, unless -replace asks for it.
 	a.callModule(inputs)
+	a.run("plan").Exit(1).Contains("has its snapshot's size")
+	a.callModule(inputs + "allocated_storage = 100")
 	a.run("plan").Exit(1).Contains("its database_name is sales, not app", "its kms_key_arn is")
 	a.callModule(inputs + `snapshot_identifier = "today"`)
 	a.run("plan").Exit(1).Contains("its snapshot_identifier is yesterday, not today", "aws_db_instance.this[0]")

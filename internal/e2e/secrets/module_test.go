@@ -59,14 +59,17 @@ func (a *account) rotateDue(after time.Duration, want ...string) {
 func TestAnInstanceWithAManagedMasterRotatesItsUserOnSchedule(t *testing.T) {
 	a := newAccount(t, testcloud.AWSOptions{})
 	a.runsFunction()
-	a.useModule(`
+	const inputs = `
 		engine                = "mysql"
-		engine_version        = "8.4.3"
-		parameters            = { slow_query_log = "1" }
 		managed_master_secret = true
 		private_endpoints     = true
 		users                 = { app = { grants = [{ privileges = ["SELECT", "INSERT"] }] } }
-		rotation              = { days = 7 }`)
+		rotation              = { days = 7 }
+	`
+	a.useModule(inputs + `
+		engine_version    = "8.4.3"
+		parameters        = { slow_query_log = "1" }
+		allocated_storage = 50`)
 	a.apply().OK()
 	out, err := rds.NewFromConfig(a.cloud.Config()).DescribeDBInstances(t.Context(), &rds.DescribeDBInstancesInput{DBInstanceIdentifier: new("shop")})
 	must(t, err)
@@ -85,7 +88,16 @@ func TestAnInstanceWithAManagedMasterRotatesItsUserOnSchedule(t *testing.T) {
 		t.Errorf("after a rotation the user is %s", got)
 	}
 	a.policyAllowsJustWhatTheFunctionDid()
+
+	// RDS would neither delete the group that the instance is in, nor shrink its storage.
+	a.callModule(inputs)
+	a.apply().OK().Contains("aws_db_parameter_group.this[0] will be updated", "0 destroyed").Lacks("aws_db_instance.this[0] will")
 	a.noPasswordIsKept()
+
+	// An upgrade moves the emptied group too. A new instance of no given version is left out of it.
+	a.run("plan", "-replace=module.db.aws_db_instance.this[0]").OK().Contains(`"shop-mysql8-4" -> (known after apply)`)
+	a.callModule(inputs + `engine_version = "9.1.0"`)
+	a.run("plan").OK().Contains("aws_db_parameter_group.this[0] must be replaced", `parameter_group_name`, `"shop-mysql9-1"`)
 }
 
 // The emulator enforces no policy, so this compares the role's with the calls that were made.
@@ -139,7 +151,7 @@ func TestACallOfTheEarlierModuleKeepsItsObjects(t *testing.T) {
 	before := a.logIn("shop/users/app", "shop")
 
 	a.useModule(inputs)
-	a.apply().OK().Contains("1 added", "0 destroyed")
+	a.apply().OK().Contains("2 added", "0 destroyed")
 	if a.logIn("shop/users/app", "shop").ID != before.ID {
 		t.Error("the user's secret changed")
 	}

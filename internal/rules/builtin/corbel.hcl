@@ -1,6 +1,6 @@
 provider "corbel/corbel" {
   like             = ["aws"]
-  repeatable       = ["corbel_secret_value", "corbel_generated_secret", "corbel_secret_attachment", "corbel_database_user"]
+  repeatable       = ["corbel_secret_value", "corbel_generated_secret", "corbel_secret_attachment", "corbel_database_user", "corbel_last_values"]
   stable_ephemeral = ["corbel_secret_value", "corbel_rotation_package"]
   not_servers      = ["corbel_*"]
 
