@@ -41,19 +41,23 @@ func (g *Graph) Enables() [][]int { return reversed(g.Needs) }
 func (g *Graph) Downstream(start []int) []bool { return reach(g.Enables(), start) }
 
 // RemoveLast has each late delete that last accepts wait for every put, so that it does not happen if one of those fails.
+// A delete for which some put waits keeps its place.
 func (g *Graph) RemoveLast(last func(*Change) bool) {
-	allPuts := len(g.Ops)
-	g.Ops = append(g.Ops, Op{})
-	g.Needs = append(g.Needs, nil)
+	var puts []int
 	for n, op := range g.Ops {
-		switch {
-		case op.Change == nil:
-		case !op.Remove && op.Change.Puts():
-			g.edge(n, allPuts)
-		case op.Remove && op.Change.CreateFirst && last(op.Change):
+		if op.Change != nil && !op.Remove && op.Change.Puts() {
+			puts = append(puts, n)
+		}
+	}
+	awaited := reach(g.Needs, puts)
+	allPuts := len(g.Ops)
+	for n, op := range g.Ops {
+		if op.Change != nil && op.Remove && op.Change.CreateFirst && !awaited[n] && last(op.Change) {
 			g.edge(allPuts, n)
 		}
 	}
+	g.Ops = append(g.Ops, Op{})
+	g.Needs = append(g.Needs, puts)
 }
 
 func (g *Graph) edge(first, then int) { g.Needs[then] = append(g.Needs[then], first) }

@@ -314,3 +314,12 @@ func TestClosuresFollowStoredEdges(t *testing.T) {
 		t.Errorf("dependencies: %v", got)
 	}
 }
+
+func TestOnlyADeleteThatNoPutWaitsForGoesLast(t *testing.T) {
+	late := func() Op { return Op{Change: &Change{Action: Delete, CreateFirst: true}, Remove: true} }
+	g := &Graph{Ops: []Op{late(), late(), {Change: &Change{Action: Create}}}, Needs: [][]int{nil, nil, {0}}}
+	g.RemoveLast(func(*Change) bool { return true })
+	if after := g.Downstream([]int{2}); after[0] || !after[1] {
+		t.Errorf("the operations need %v", g.Needs)
+	}
+}
