@@ -62,6 +62,8 @@ func (s *scope) call(name string, args []*value) *value {
 		return jsonMember(first, args[1].text)
 	case "digest":
 		return text(digestOf(first))
+	case "hash":
+		return late("filebase64sha256(" + render(first) + ")")
 	case "version":
 		return versionOf(s.scalar(first))
 	case "attribute":

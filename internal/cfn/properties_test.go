@@ -60,7 +60,7 @@ Resources:
 }
 
 func TestALayersOwnNameIsNotIgnored(t *testing.T) {
-	mustCompile(t, "Resources: {L: {Type: AWS::Lambda::LayerVersion, Properties: {LayerName: shared}}}").lacks("ignore_changes")
+	mustCompile(t, "Resources: {L: {Type: AWS::Lambda::LayerVersion, Properties: {LayerName: shared}}}").has("ignore_changes = [source_code_hash]")
 }
 
 func TestAnOutputIsAsSensitiveAsTheArgumentThatItReads(t *testing.T) {

@@ -212,7 +212,7 @@ func (q *inquiry) judge(s *suspect, search search, one listed) *diag.Failure {
 	unexplained := func(name string) bool { return !q.mayFollow(name, o.Value.GetAttr(name)) }
 	switch {
 	case slices.ContainsFunc(differences, isOthers):
-	case s.intent.Search != search.query, slices.ContainsFunc(differences, unexplained), q.madeAtAnotherTime(s.intent, search, o):
+	case s.intent.Search != search.query, search.Doubts(o.Value), slices.ContainsFunc(differences, unexplained), q.madeAtAnotherTime(s.intent, search, o):
 		s.unsure = append(s.unsure, one.key)
 	default:
 		s.fitting = append(s.fitting, one.key)

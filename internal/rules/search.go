@@ -37,6 +37,7 @@ type searchRule struct {
 	NotFound      []string       `hcl:"not_found,optional"`
 	Same          []string       `hcl:"same,optional"`
 	When          *hcl.Attribute `hcl:"when"`
+	Sure          *hcl.Attribute `hcl:"sure"`
 	Created       *hcl.Attribute `hcl:"created"`
 	CreatedSource string         `hcl:"created_source,optional"`
 	CreatedConfig *hcl.Attribute `hcl:"created_config"`
@@ -59,6 +60,7 @@ func (r *searchRule) check(c checker) {
 	c.expression(r.IDs, cty.List(cty.String), "self", "result")
 	c.expression(r.IDSuffix, cty.String, "self")
 	c.expression(r.When, cty.Bool, "self", "found")
+	c.expression(r.Sure, cty.Bool, "self", "found")
 	c.onlyIf(r.CreatedSource != "", "together with created_source", "created_config")
 	c.expression(r.CreatedConfig, cty.EmptyObject, "self", "found")
 	c.expression(r.Created, cty.String, "self", "found", "result")
@@ -146,6 +148,11 @@ func (s Search) NotFound(text string) bool { return s.rule != nil && s.rule.notF
 // Excludes reports whether the rule's condition shows that the create did not make an object.
 func (s Search) Excludes(found cty.Value) bool {
 	return s.rule != nil && scope{"self": s.self, "found": found}.value(s.rule.When).RawEquals(cty.False)
+}
+
+// Doubts reports whether the rule says that nothing can show an object to be the create's work.
+func (s Search) Doubts(found cty.Value) bool {
+	return s.rule != nil && scope{"self": s.self, "found": found}.value(s.rule.Sure).RawEquals(cty.False)
 }
 
 // Created returns an object's creation time, if the rule can tell it. read gives a data source's result, or cty.NilVal.

@@ -44,16 +44,16 @@ func TestASearchTellsAnEmptyListFromAMissingOne(t *testing.T) {
 
 func TestALayerWithOtherCodeIsSomeoneElses(t *testing.T) {
 	for _, c := range []struct {
-		hash, found string
-		others      bool
+		hash, found    string
+		others, unsure bool
 	}{
-		{`"a"`, `{version = "2", code_sha256 = "a"}`, false},
-		{`"a"`, `{version = "1", code_sha256 = "b"}`, true},
-		{`null`, `{version = "1", code_sha256 = "b"}`, false},
-		{`null`, `{version = "2", code_sha256 = "b"}`, true},
+		{`"a"`, `{version = "2", code_sha256 = "a"}`, false, false},
+		{`"a"`, `{version = "1", code_sha256 = "b"}`, true, false},
+		{`null`, `{version = "1", code_sha256 = "b"}`, false, false},
+		{`null`, `{version = "2", code_sha256 = "b"}`, false, true},
 	} {
 		s, _ := rulesFor(t, "aws").Search("aws_lambda_layer_version", value(t, `{layer_name = "shared", source_code_hash = `+c.hash+`}`))
-		if s.Excludes(value(t, c.found)) != c.others {
+		if s.Excludes(value(t, c.found)) != c.others || s.Doubts(value(t, c.found)) != c.unsure {
 			t.Errorf("the hash %s is wrong about %s", c.hash, c.found)
 		}
 	}

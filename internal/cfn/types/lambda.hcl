@@ -75,9 +75,13 @@ type "AWS::Lambda::LayerVersion" {
   replaced_by = ["LayerName", "Description", "Content", "CompatibleRuntimes", "CompatibleArchitectures", "LicenseInfo"]
 
   resource "aws_lambda_layer_version" {
+    # The hash only tells a lost version from others. New code has a new filename.
+    ignore_changes = ["source_code_hash"]
+
     layer_name               = LayerName != null ? LayerName : name(null, 64)
     description              = Description
     filename                 = asset(Content.S3Bucket, Content.S3Key)
+    source_code_hash         = hash(asset(Content.S3Bucket, Content.S3Key))
     s3_bucket                = unless(asset(Content.S3Bucket, Content.S3Key) != null, Content.S3Bucket)
     s3_key                   = unless(asset(Content.S3Bucket, Content.S3Key) != null, Content.S3Key)
     s3_object_version        = Content.S3ObjectVersion

@@ -9,6 +9,7 @@ const vpc = new ec2.Vpc(new cdk.Stack(app, 'Base', { env }), 'Vpc', {
 });
 const stack = new cdk.Stack(app, 'Work', { env, tags: { team: 'core' } });
 const fn = new lambda.Function(stack, 'Handler', { vpc, runtime: lambda.Runtime.NODEJS_22_X, handler: 'index.handle', code: lambda.Code.fromAsset('handler') });
+new lambda.LayerVersion(stack, 'Shared', { layerVersionName: 'shared', code: lambda.Code.fromAsset('handler') });
 
 if (app.node.tryGetContext('more')) {
   cdk.aws_route53.HostedZone.fromLookup(stack, 'Zone', { domainName: 'example.test' });

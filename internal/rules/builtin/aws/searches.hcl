@@ -153,7 +153,8 @@ provider "aws" {
     ids         = [for n in range(result.version, result.version - 100) : "${result.layer_arn}:${n}" if n > 0]
     id_suffix   = prefixed("@", self.region)
     not_found   = ["ResourceNotFoundException", "empty (response|result)"]
-    when        = self.source_code_hash == null ? found.version == "1" : found.code_sha256 == self.source_code_hash
+    when        = self.source_code_hash == null || found.code_sha256 == self.source_code_hash
+    sure        = self.source_code_hash != null || found.version == "1"
     same        = ["description", "license_info"]
     created     = replace(found.created_date, "+0000", "Z")
   }
