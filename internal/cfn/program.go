@@ -56,12 +56,33 @@ func (t *Template) IsOthers(s *state.State) bool {
 func (a *App) ProtectedStack(s *state.State) string {
 	for ref, o := range s.Objects {
 		name := strings.ReplaceAll(ref.Instance.Resource.Name, "_", "-")
-		kept := a != nil && slices.ContainsFunc(a.Stacks, func(s *Stack) bool { return s.Name == name })
-		if o.Protected && ref.Instance.Resource.Type == markerType && !kept {
+		if o.Protected && ref.Instance.Resource.Type == markerType && !a.has(name) {
 			return name
 		}
 	}
 	return ""
+}
+
+// MissingStack returns the first name of a stack that has resources in the state and is not in the app, which may be nil.
+// The CDK CLI leaves such a stack alone, and apps often choose their stacks by context.
+func (a *App) MissingStack(s *state.State) string {
+	if a == nil {
+		return ""
+	}
+	var missing []string
+	for ref := range s.Objects {
+		r := ref.Instance.Resource
+		name := ownerName(r.Name)
+		if end := strings.LastIndex(name, "_"); end > 0 && r.Mode == addr.Managed && r.Type != markerType {
+			missing = append(missing, strings.ReplaceAll(name[:end], "_", "-"))
+		}
+	}
+	slices.Sort(missing)
+	return cmp.Or(slices.DeleteFunc(missing, a.has)...)
+}
+
+func (a *App) has(stack string) bool {
+	return a != nil && slices.ContainsFunc(a.Stacks, func(s *Stack) bool { return s.Name == stack })
 }
 
 // Refine adds to the compiled program what HCL has no words for. c is nil for a destroy, which does not run the app.

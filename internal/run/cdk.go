@@ -249,6 +249,12 @@ func (c *cdkProject) start(compiled program.Program, current *state.State) (prog
 	if name := c.app.ProtectedStack(current); name != "" && c.operation != "resolve" {
 		return nil, problem.New(nil, "The stack has termination protection", "To delete the stack %s, first apply the app with its terminationProtection off.", name)
 	}
+	if name := c.app.MissingStack(current); name != "" && (c.operation == "plan" || c.operation == "apply") {
+		return nil, problem.New(nil, "A deployed stack is not in the app",
+			"The state has the stack %s, and all its resources would be deleted. Nothing was changed.\n\n"+
+				"If the app's context chooses its stacks, give each choice a state of its own with -stack=NAME. "+
+				"To delete the stack, first apply the app with that stack in it and empty. To delete them all, run `corbel destroy`.", name)
+	}
 	return c.compiled.Refine(compiled), nil
 }
 

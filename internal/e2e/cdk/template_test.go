@@ -100,16 +100,24 @@ func TestAStackThatCloudFormationHasIsLeftAlone(t *testing.T) {
 	p.calls("sns", "", 0)
 }
 
-func TestTerminationProtectionStopsADestroy(t *testing.T) {
+func TestAStackIsDeletedOnlyOnPurpose(t *testing.T) {
 	p := newProject(t, testcloud.AWSOptions{})
 	p.Write("cdk.json", `{"app": "out"}`)
-	p.Write("out/empty.json", "{}")
+	p.Write("out/shop.json", `{"Resources": {"News": {"Type": "AWS::SNS::Topic"}}}`)
 	p.Write("out/manifest.json", `{"artifacts": {"my-shop": {"type": "aws:cloudformation:stack",
-		"environment": "aws://unknown-account/unknown-region", "properties": {"templateFile": "empty.json", "terminationProtection": true}}}}`)
+		"environment": "aws://unknown-account/unknown-region", "properties": {"templateFile": "shop.json", "terminationProtection": true}}}}`)
 	p.apply().OK()
 	p.edit("out/manifest.json", "true", "false")
 	p.destroy().Exit(1).Contains("To delete the stack my-shop, first apply")
 	p.Corbel("resolve").OK()
+	p.apply().OK()
+
+	p.edit("out/manifest.json", "my-shop", "my-shop-prod")
+	p.apply().Exit(1).Contains("The state has the stack my-shop, and all")
+	p.edit("out/manifest.json", "my-shop-prod", "my-shop")
+	p.Write("out/shop.json", "{}")
+	p.apply().OK().Contains("1 destroyed")
+	p.edit("out/manifest.json", "my-shop", "my-shop-prod")
 	p.apply().OK()
 	p.destroy().OK()
 }
@@ -122,7 +130,7 @@ func TestRealCDKIsRunWithItsContext(t *testing.T) {
 	p.Write("cdk.json", `{"app": "node app.js", "context": {"@aws-cdk/aws-ec2:restrictDefaultSecurityGroup": true, "@aws-cdk/core:defaultCrossStackReferences": "weak"}}`)
 	p.Corbel("plan").OK().Contains(
 		`availability_zone = "us-east-1c"`, "Base/Vpc/RestrictDefaultSecurityGroupCustomResource/Default (Custom::VpcRestrictDefaultSG) will be created",
-		"Work/Handler/Resource (AWS::Lambda::Function) will be created", `"team" = "core"`)
+		"Work/Handler/Resource (AWS::Lambda::Function) will be created", `"team" = "core"`, `source_code_hash = "`)
 
 	p.Write("cdk.context.json", `{"more": true}`)
 	p.apply().Exit(1).Contains(
