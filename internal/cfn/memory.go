@@ -85,8 +85,8 @@ func (b *block) WithDefaults(last *state.Declaration, s *schema.Block, before, w
 // hasValueAt takes zero for a value.
 func hasValueAt(object cty.Value, path []string) bool {
 	v := object.GetAttr(path[0])
-	if len(path) == 1 || isEmpty(v) {
-		return !isEmpty(v) || v.RawEquals(cty.Zero)
+	if len(path) == 1 || schema.IsEmpty(v) {
+		return !schema.IsEmpty(v) || v.RawEquals(cty.Zero)
 	}
 	return slices.ContainsFunc(v.AsValueSlice(), func(nested cty.Value) bool { return hasValueAt(nested, path[1:]) })
 }
@@ -140,7 +140,7 @@ func computedAt(s *schema.Block, v cty.Value, path []string) (all []cty.Value) {
 	v = v.GetAttr(path[0])
 	nested := s.Blocks[path[0]]
 	switch {
-	case !v.IsKnown() || isEmpty(v):
+	case !v.IsKnown() || schema.IsEmpty(v):
 	case nested == nil && s.Attributes[path[0]].Computed:
 		all = append(all, v)
 	case nested != nil && len(path) == 1:
@@ -151,8 +151,4 @@ func computedAt(s *schema.Block, v cty.Value, path []string) (all []cty.Value) {
 		}
 	}
 	return all
-}
-
-func isEmpty(v cty.Value) bool {
-	return v.IsNull() || slices.ContainsFunc([]cty.Value{cty.StringVal(""), cty.Zero, cty.False}, v.RawEquals) || v.CanIterateElements() && v.LengthInt() == 0
 }

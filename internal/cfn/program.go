@@ -20,7 +20,7 @@ func (c *Configuration) Label(a addr.Instance, s *state.State) string {
 		return c.blocks[a.String()].label()
 	}
 	if s != nil {
-		if o := s.Objects[state.Ref{Instance: a}]; o != nil && o.Declaration != nil {
+		if o := s.Current(a); o != nil && o.Declaration != nil {
 			return o.Declaration.Label
 		}
 	}

@@ -90,6 +90,8 @@ func (r *resource) ignoring(prior, v cty.Value) cty.Value {
 		return v
 	case r.block.IgnoreAll:
 		return r.schema.Block.IgnoreAll(prior, v)
+	case len(r.block.Ignore) == 0:
+		return v
 	}
 	// The prior value of a write-only argument is null. Its version alone decides whether it is sent.
 	ignored := slices.DeleteFunc(slices.Clone(r.block.Ignore), r.schema.Block.IsWriteOnly)
@@ -99,9 +101,6 @@ func (r *resource) ignoring(prior, v cty.Value) cty.Value {
 		if kept := schema.ValueAt(prior, path); kept.IsNull() || kept.RawEquals(cty.StringVal("")) {
 			ignored = slices.DeleteFunc(ignored, path.Equals)
 		}
-	}
-	if len(ignored) == 0 {
-		return v
 	}
 	return r.schema.Block.IgnoreChanges(prior, v, ignored)
 }

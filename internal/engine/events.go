@@ -75,11 +75,19 @@ func (e *Engine) relay(n gateway.Notice) {
 
 // idOf returns the id of an unmarked object for an event.
 func idOf(v cty.Value, sensitive state.Paths) string {
-	if v == cty.NilVal || v.IsNull() || !v.IsKnown() || !v.Type().HasAttribute("id") || sensitive.Has(cty.GetAttrPath("id")) {
+	if sensitive.Has(cty.GetAttrPath("id")) {
 		return ""
 	}
-	if id := v.GetAttr("id"); id.IsKnown() && !id.IsNull() && id.Type() == cty.String {
-		return id.AsString()
+	return textOf(v, "id")
+}
+
+// textOf returns an attribute of an unmarked object, or "" if that is no known string.
+func textOf(v cty.Value, name string) string {
+	if v == cty.NilVal || v.IsNull() || !v.IsKnown() || !v.Type().HasAttribute(name) {
+		return ""
+	}
+	if text := v.GetAttr(name); text.IsKnown() && !text.IsNull() && text.Type() == cty.String {
+		return text.AsString()
 	}
 	return ""
 }

@@ -81,25 +81,17 @@ func alike(a, b cty.Value) bool {
 	switch {
 	case !a.IsWhollyKnown() || !b.IsWhollyKnown():
 		return false
-	case isEmpty(a) || isEmpty(b):
-		return isEmpty(a) && isEmpty(b)
+	case schema.IsEmpty(a) || schema.IsEmpty(b):
+		return schema.IsEmpty(a) && schema.IsEmpty(b)
 	case a.Type() == cty.String && b.Type() == cty.String:
 		return strings.EqualFold(a.AsString(), b.AsString())
 	}
 	return schema.KnownEqual(a, b)
 }
 
-// isEmpty reports whether a known value is null, or what the old SDK gives in place of null.
-func isEmpty(v cty.Value) bool {
-	if v.IsNull() || v.RawEquals(cty.StringVal("")) || v.RawEquals(cty.False) || v.RawEquals(cty.Zero) {
-		return true
-	}
-	return v.Type().IsCollectionType() && v.LengthInt() == 0
-}
-
 // includes reports whether got is a map with all the entries of want, to which others may have added.
 func includes(got, want cty.Value) bool {
-	if !want.Type().IsMapType() || isEmpty(got) || isEmpty(want) {
+	if !want.Type().IsMapType() || schema.IsEmpty(got) || schema.IsEmpty(want) {
 		return false
 	}
 	entries := got.AsValueMap()
@@ -114,7 +106,7 @@ func includes(got, want cty.Value) bool {
 // mayFollow reports whether an argument may differ only because a later step of the create did not happen.
 // Tags that were never set are empty, and not someone else's.
 func (r *resource) mayFollow(name string, got cty.Value) bool {
-	return r.plugin.Rules.SetLater(r.typeName, name) && (!got.Type().IsMapType() || isEmpty(got))
+	return r.plugin.Rules.SetLater(r.typeName, name) && (!got.Type().IsMapType() || schema.IsEmpty(got))
 }
 
 // contradicted reports whether an object with the planned name holds a value that its create would not have given it.
@@ -130,9 +122,9 @@ func (r *resource) contradicted(found provider.Object, planned cty.Value) (bool,
 		case want.Type().IsPrimitiveType():
 			return !want.IsNull() && !got.IsNull()
 		case want.Type().IsMapType():
-			return !isEmpty(got) && !includes(got, want)
+			return !schema.IsEmpty(got) && !includes(got, want)
 		}
-		return !isEmpty(got) && !isEmpty(want)
+		return !schema.IsEmpty(got) && !schema.IsEmpty(want)
 	}), f
 }
 
@@ -140,7 +132,7 @@ func (r *resource) contradicted(found provider.Object, planned cty.Value) (bool,
 // A service gives some only in its answer to the create, as it does an access key's secret.
 func (r *resource) lacksSecret(found cty.Value) bool {
 	for name, attr := range r.schema.Block.Attributes {
-		if attr.Sensitive && !attr.Optional && !attr.Required && isEmpty(found.GetAttr(name)) {
+		if attr.Sensitive && !attr.Optional && !attr.Required && schema.IsEmpty(found.GetAttr(name)) {
 			return !r.plugin.Rules.HasFinder(r.typeName)
 		}
 	}

@@ -52,13 +52,7 @@ func (r *resource) search(planned cty.Value) (search, bool) {
 }
 
 // keyOf returns what tells an object from the others of its type, or "".
-func (r *resource) keyOf(v cty.Value) string {
-	key := schema.ValueAt(v, cty.GetAttrPath(r.plugin.Rules.Key(r.typeName)))
-	if !key.IsKnown() || key.IsNull() || key.Type() != cty.String {
-		return ""
-	}
-	return key.AsString()
-}
+func (r *resource) keyOf(v cty.Value) string { return textOf(v, r.plugin.Rules.Key(r.typeName)) }
 
 // listConfig gives each argument of the list resource the planned value of that name.
 func (r *resource) listConfig(planned cty.Value) (cty.Value, bool) {
@@ -67,7 +61,7 @@ func (r *resource) listConfig(planned cty.Value) (cty.Value, bool) {
 	}
 	given := map[string]cty.Value{}
 	for name, attr := range r.schema.List.Attributes {
-		if own := r.schema.Block.Attributes[name]; own != nil && !isEmpty(planned.GetAttr(name)) {
+		if own := r.schema.Block.Attributes[name]; own != nil && !schema.IsEmpty(planned.GetAttr(name)) {
 			given[name] = planned.GetAttr(name)
 		} else if attr.Required {
 			return cty.NilVal, false

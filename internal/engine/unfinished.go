@@ -10,6 +10,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/diag"
 	"github.com/corbel-iac/corbel/internal/plan"
 	"github.com/corbel-iac/corbel/internal/rules"
+	"github.com/corbel-iac/corbel/internal/schema"
 	"github.com/corbel-iac/corbel/internal/state"
 )
 
@@ -161,7 +162,7 @@ var (
 // saysItIsBeingMade goes by the words that most services use, for a type with no rule.
 func (r *resource) saysItIsBeingMade(v cty.Value) bool {
 	for name, attr := range r.schema.Block.Attributes {
-		if attr.Computed && attr.Type == cty.String && statusName.MatchString(name) && !isEmpty(v.GetAttr(name)) && beingMade.MatchString(v.GetAttr(name).AsString()) {
+		if attr.Computed && attr.Type == cty.String && statusName.MatchString(name) && !schema.IsEmpty(v.GetAttr(name)) && beingMade.MatchString(v.GetAttr(name).AsString()) {
 			return true
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/corbel-iac/corbel/internal/addr"
 	"github.com/corbel-iac/corbel/internal/concurrent"
 	"github.com/corbel-iac/corbel/internal/diag"
+	"github.com/corbel-iac/corbel/internal/schema"
 	"github.com/corbel-iac/corbel/internal/state"
 )
 
@@ -207,7 +208,7 @@ func (q *inquiry) judge(s *suspect, search search, one listed) *diag.Failure {
 	}
 	isOthers := func(name string) bool {
 		want := s.planned.GetAttr(name)
-		return slices.Contains(search.Same, name) && !isEmpty(want) && !includes(o.Value.GetAttr(name), want)
+		return slices.Contains(search.Same, name) && !schema.IsEmpty(want) && !includes(o.Value.GetAttr(name), want)
 	}
 	unexplained := func(name string) bool { return !q.mayFollow(name, o.Value.GetAttr(name)) }
 	switch {

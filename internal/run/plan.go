@@ -22,9 +22,7 @@ type Plan struct {
 	explain *explain.Options
 	// vocabulary is nil for a configuration in HCL.
 	vocabulary Vocabulary
-	// expectsRetained is set for a Pulumi program, a CDK app or a template.
-	expectsRetained bool
-	binding         planfile.Binding
+	binding    planfile.Binding
 	// seal is nil for the plan of a later round, which cannot be saved.
 	seal func([]byte) ([]byte, error)
 	// place is that of a state that did not exist yet. It is not saved, so that a plan file can move with its folder.
@@ -71,7 +69,7 @@ func (r *Run) plan(ses *session, req plan.Request) (*Plan, error) {
 }
 
 func (r *Run) newPlan(made *plan.Plan) *Plan {
-	p := &Plan{plan: made, config: r.loader.config, schemas: r.providers.schema, vocabulary: r.vocabulary(made.Prior), expectsRetained: r.pulumi != nil || r.cdk != nil}
+	p := &Plan{plan: made, config: r.loader.config, schemas: r.providers.schema, vocabulary: r.vocabulary(made.Prior)}
 	if r.pulumi != nil {
 		return p
 	}
@@ -82,7 +80,7 @@ func (r *Run) newPlan(made *plan.Plan) *Plan {
 }
 
 // ExpectsRetained reports whether a destroy that leaves objects is a success, as it is to Pulumi and CloudFormation.
-func (p *Plan) ExpectsRetained() bool { return p.expectsRetained }
+func (p *Plan) ExpectsRetained() bool { return p.vocabulary != nil }
 
 // Contents returns the changes, the deferrals and the request.
 func (p *Plan) Contents() *plan.Plan { return p.plan }

@@ -132,6 +132,14 @@ func ValueAt(v cty.Value, path cty.Path) cty.Value {
 	return part
 }
 
+// IsEmpty reports whether a known value is null, or what the old SDK gives in place of null.
+func IsEmpty(v cty.Value) bool {
+	if v.IsNull() || v.RawEquals(cty.StringVal("")) || v.RawEquals(cty.False) || v.RawEquals(cty.Zero) {
+		return true
+	}
+	return v.Type().IsCollectionType() && v.LengthInt() == 0
+}
+
 // KnownEqual reports whether two values are known to be equal.
 func KnownEqual(a, b cty.Value) bool {
 	if a.RawEquals(b) {
