@@ -1,6 +1,7 @@
 package pulumi
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/zclconf/go-cty/cty"
@@ -27,11 +28,15 @@ func (h *handler) markSettings(v cty.Value) cty.Value {
 	if h.secretSettings == nil {
 		return v
 	}
+	whole := h.project.Secrets()
 	marked, _ := cty.Transform(v, func(_ cty.Path, part cty.Value) (cty.Value, error) { // the function has no error
 		if part.Type() != cty.String || part.IsMarked() || !part.IsKnown() || part.IsNull() {
 			return part, nil
 		}
-		if text := part.AsString(); text != property.Asset && text != property.Archive && h.secretSettings.Redact(text) != text {
+		// A secret that is too short to look for within a text may still be the whole of one.
+		text := part.AsString()
+		holds := h.secretSettings.Redact(text) != text || text != "" && slices.Contains(whole, text)
+		if holds && text != property.Asset && text != property.Archive {
 			return part.Mark(funcs.Sensitive), nil
 		}
 		return part, nil
