@@ -42,7 +42,7 @@ func TestCommonTypesAreImportedWithNoEdit(t *testing.T) {
 	p.Corbel("fmt", "-check", "generated.tf").OK()
 	p.Corbel("apply", "import.plan").OK()
 	p.Corbel("plan", "-detailed-exitcode").OK()
-	p.InNoFile("hunter2")
+	p.InNoFile("imported-password")
 	// Nothing was changed by the import, the secrets least of all.
 	source.Corbel("plan", "-detailed-exitcode").OK()
 

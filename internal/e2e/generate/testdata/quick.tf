@@ -166,12 +166,12 @@ resource "aws_ecr_repository" "x" { name = "app" }
 resource "aws_secretsmanager_secret" "x" { name = "login" }
 resource "aws_secretsmanager_secret_version" "x" {
   secret_id     = aws_secretsmanager_secret.x.id
-  secret_string = "hunter2-in-a-secret"
+  secret_string = "imported-password-in-a-secret"
 }
 resource "aws_ssm_parameter" "x" {
   name  = "/app/token"
   type  = "SecureString"
-  value = "hunter2-in-a-parameter"
+  value = "imported-password-in-a-parameter"
 }
 resource "aws_lambda_function" "x" {
   function_name = "worker"
@@ -180,7 +180,7 @@ resource "aws_lambda_function" "x" {
   handler       = "main.handle"
   filename      = "code.zip"
   environment {
-    variables = { STAGE = "test", API_TOKEN = "hunter2-token" }
+    variables = { STAGE = "test", API_TOKEN = "imported-password-token" }
   }
 }
 resource "aws_lambda_permission" "x" {
