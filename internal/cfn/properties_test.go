@@ -59,6 +59,10 @@ Resources:
 	refuses(t, err, "autoscaling a secondary index is not supported")
 }
 
+func TestAClustersPortIsCloudFormationsDefault(t *testing.T) {
+	mustCompile(t, "Resources: {C: {Type: AWS::RDS::DBCluster, Properties: {Engine: aurora-postgresql}}}").has("port = 3306")
+}
+
 func TestALayersOwnNameIsNotIgnored(t *testing.T) {
 	mustCompile(t, "Resources: {L: {Type: AWS::Lambda::LayerVersion, Properties: {LayerName: shared}}}").has("ignore_changes = [source_code_hash]")
 }
